@@ -1,0 +1,1 @@
+//! Rehearse a Kafka migration from scenario files, with faults.

@@ -1,0 +1,1 @@
+//! Mirror, verify and promote Kafka topics, and move their consumer groups.

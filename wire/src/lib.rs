@@ -1,0 +1,1 @@
+//! Kafka frames, record batches, codecs and connections for Cutover.
