@@ -1,1 +1,3 @@
 //! Rehearse a Kafka migration from scenario files, with faults.
+
+pub mod local;
