@@ -1,1 +1,33 @@
 //! Kafka frames, record batches, codecs and connections for Cutover.
+//!
+//! Requests and responses are the types of `kafka-protocol`. Batches and records are ours, so that a batch can
+//! travel from a fetch to a produce request without being opened.
+
+pub mod frame;
+mod records;
+
+pub use records::{
+    Attributes, Batch, BatchBuilder, BatchHeader, Batches, Codec, Corrupt, Header, Headers, Producer, Record,
+    Records, sequence_after,
+};
+
+#[cfg(feature = "client")]
+pub mod cluster;
+#[cfg(feature = "client")]
+mod config;
+#[cfg(feature = "client")]
+mod connection;
+#[cfg(feature = "client")]
+mod error;
+#[cfg(feature = "client")]
+mod sasl;
+#[cfg(feature = "client")]
+mod tls;
+
+#[cfg(feature = "client")]
+pub use {
+    cluster::{Cluster, Route, TopicPartition},
+    config::ClientConfig,
+    connection::{Call, Connection},
+    error::{Error, Result},
+};
