@@ -1,7 +1,10 @@
 //! A client for a whole cluster: it finds the right broker, follows it when it moves, and retries.
 
+mod commits;
 mod configs;
+mod coordinators;
 mod fetch;
+mod groups;
 mod leaders;
 mod metadata;
 mod offsets;
@@ -23,8 +26,11 @@ use tokio::time::Instant;
 
 use crate::connection::api_name;
 use crate::{ClientConfig, Connection, Error, Result};
+pub use commits::{Commit, Commits};
 pub use configs::{ConfigChanges, ConfigEntry, ConfigSource, Configs};
+pub use coordinators::PerGroup;
 pub use fetch::{Content, FetchLimits, Fetched, Isolation};
+pub use groups::{Group, GroupMember};
 pub use leaders::{Led, PerPartition};
 pub use metadata::{Broker, Metadata, Partition, Topic, TopicPartition};
 pub use offsets::{FoundOffset, OffsetAt};
