@@ -1,1 +1,14 @@
 //! Mirror, verify and promote Kafka topics, and move their consumer groups.
+//!
+//! Each operation takes a link between two clusters and gives a report. The library never prints.
+
+pub mod checkpoint;
+mod error;
+pub mod log_start;
+pub mod offset_map;
+mod offsets;
+pub mod progress;
+pub mod state;
+
+pub use error::{Error, Result};
+pub use offsets::{SourceOffset, TargetOffset};

@@ -147,7 +147,10 @@ impl Shared {
                 next = awaited.recv() => next,
                 early = reader.fill_buf() => match early {
                     Ok([_, ..]) => awaited.recv().await,
-                    _ => return Err(self.fail("it closed the connection")),
+                    _ => {
+                        self.fail("it closed the connection");
+                        return Err(());
+                    }
                 },
             };
             let Some(request) = next else { return Ok(()) };
