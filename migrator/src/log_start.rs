@@ -54,7 +54,9 @@ pub(crate) async fn due_start(
     }
     // A start that has passed the mirror translates to nothing: the copy may be the only one left.
     let translated = match (source_start, checkpoint.lanes.first()) {
-        (Some(start), Some(lane)) => checkpoint.translate(state, &lane.topic, start).await?,
+        (Some(start), Some(lane)) if !checkpoint.keeps_start => {
+            checkpoint.translate(state, &lane.topic, start).await?
+        }
         _ => None,
     };
     Ok(translated.unwrap_or(checkpoint.filled_to))

@@ -39,6 +39,8 @@ pub struct Checkpoint {
     pub end: TargetOffset,
     /// Below this lies filler, which must be deleted.
     pub filled_to: TargetOffset,
+    /// The operator chose to keep the copy after a loss, so its start no longer follows the source's.
+    pub keeps_start: bool,
     /// One for each source partition. Only a merge has several.
     pub lanes: Vec<Lane>,
     /// The lane whose records follow `end`.

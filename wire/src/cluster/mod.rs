@@ -57,6 +57,7 @@ pub struct Cluster {
     known: Arc<Known>,
     /// By broker id; `None` is the connection for [`Route::Any`].
     connections: Arc<Mutex<HashMap<Option<i32>, Slot>>>,
+    retry_timeout: Duration,
 }
 
 type Slot = Arc<tokio::sync::Mutex<Option<Connection>>>;
@@ -71,8 +72,9 @@ struct Known {
 impl Cluster {
     /// Reaches one of the bootstrap addresses, logs in and learns the brokers. It fails within 10 seconds.
     pub async fn connect(config: ClientConfig) -> Result<Self> {
+        let retry_timeout = config.retry_timeout;
         let known = Known { config, metadata: Mutex::default(), coordinators: Mutex::default() };
-        let cluster = Self { known: known.into(), connections: Arc::default() };
+        let cluster = Self { known: known.into(), connections: Arc::default(), retry_timeout };
         cluster.connection(Route::Any).await?;
         cluster.describe_topics::<&str>([]).await?;
         Ok(cluster)
@@ -81,7 +83,12 @@ impl Cluster {
     /// The same cluster over connections of its own. A broker serves a connection one request at a time, so a
     /// long poll or a bulk read should not share one.
     pub fn fork(&self) -> Self {
-        Self { known: self.known.clone(), connections: Arc::default() }
+        Self { connections: Arc::default(), ..self.clone() }
+    }
+
+    /// The same, giving up on an operation after `retry_timeout`.
+    pub fn with_retry_timeout(self, retry_timeout: Duration) -> Self {
+        Self { retry_timeout, ..self }
     }
 
     /// The settings that it was made with.
@@ -165,7 +172,7 @@ impl Cluster {
             .with_max_delay(Duration::from_millis(500))
             .with_jitter()
             .without_max_times();
-        Retry { pauses: pauses.build(), deadline: Instant::now() + self.config().retry_timeout }
+        Retry { pauses: pauses.build(), deadline: Instant::now() + self.retry_timeout }
     }
 
     fn refusal(&self, subject: impl Display, code: ResponseError, message: Option<&StrBytes>) -> Error {

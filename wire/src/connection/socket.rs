@@ -61,7 +61,7 @@ impl Socket {
     }
 
     pub fn is_open(&self) -> bool {
-        self.shared.failure.get().is_none()
+        self.shared.failure.get().is_none() && !self.queue.is_closed()
     }
 
     pub fn hold(&self, time: Duration) {
@@ -120,10 +120,13 @@ impl Shared {
         let mut slices: Vec<_> = frame.iter().map(|piece| IoSlice::new(piece)).collect();
         let mut unwritten = &mut slices[..];
         let stalled = |_| io::Error::other(format!("it took no data for {:?}", self.request_timeout));
-        if call.not_after.is_some_and(|limit| Instant::now() > limit) {
-            return Err(io::Error::other("a request could not leave in time, and was withdrawn"));
-        }
+        let mut limit = call.not_after;
         while !unwritten.is_empty() {
+            if limit.is_some_and(|limit| Instant::now() > limit) {
+                return Err(io::Error::other("a request could not leave in time, and was withdrawn"));
+            }
+            // A process that was frozen halfway through a frame must not finish it when it wakes.
+            limit = call.not_after.map(|start_by| start_by + self.request_timeout / 2);
             let deadline = self.held_until().max(Instant::now()) + self.request_timeout;
             match timeout_at(deadline, writer.write_vectored(unwritten)).await.map_err(stalled)?? {
                 0 => return Err(io::ErrorKind::WriteZero.into()),

@@ -107,7 +107,8 @@ fn old_formats_keep_their_offsets_and_times() {
         let plain = inner.map(|offset| old_message(offset, magic, 0, 100 + offset, b"v")).concat();
         let mut packed = Codec::ALL[usize::from(attributes & 7)].compress(plain);
         if magic == 0 {
-            packed[6] = (twox_hash::XxHash32::oneshot(0, &packed[..6]) >> 8) as u8;
+            let at = if packed[4] & 0x08 == 0 { 6 } else { 14 };
+            packed[at] = (twox_hash::XxHash32::oneshot(0, &packed[..at]) >> 8) as u8;
         }
         old_message(offset, magic, attributes, 500, &packed)
     };
