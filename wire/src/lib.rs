@@ -20,14 +20,16 @@ mod connection;
 #[cfg(feature = "client")]
 mod error;
 #[cfg(feature = "client")]
-mod sasl;
+mod properties;
 #[cfg(feature = "client")]
-mod tls;
+mod security;
 
 #[cfg(feature = "client")]
 pub use {
     cluster::{Cluster, Route, TopicPartition},
-    config::ClientConfig,
+    config::{ClientConfig, parse_bootstrap},
     connection::{Call, Connection},
     error::{Error, Result},
+    properties::{Properties, read_text, write_properties},
+    security::{Security, sasl::missing_login},
 };

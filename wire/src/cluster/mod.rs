@@ -3,6 +3,7 @@
 mod commits;
 mod configs;
 mod coordinators;
+mod deferred;
 mod fetch;
 mod groups;
 mod leaders;

@@ -14,7 +14,8 @@ use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Request, Str
 use tokio::net::TcpStream;
 use tokio::time::Instant;
 
-use crate::{ClientConfig, Error, Result, sasl, tls};
+use crate::security::{sasl, tls};
+use crate::{ClientConfig, Error, Result};
 use socket::Socket;
 pub(crate) use socket::Stream;
 
