@@ -1,3 +1,52 @@
-//! The `cutover` command.
+//! The `cutover` command: arguments in, tables or JSON out. Each subcommand has a file of its own.
 
-fn main() {}
+mod cli;
+mod completions;
+mod schema;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use cli::{LogArgs, Outcome, Output};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Move a live Kafka cluster without losing a record, and rehearse the move first
+#[derive(Parser)]
+#[command(version, max_term_width = 110, after_help = cli::EXIT_CODES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print the result as JSON
+    #[arg(long, global = true, help_heading = "Output")]
+    json: bool,
+    #[command(flatten)]
+    log: LogArgs,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print the JSON Schema of a link file, for editors
+    Schema(schema::Args),
+    /// Print a completion script for a shell
+    Completions(completions::Args),
+}
+
+impl Command {
+    async fn run(self, out: Output) -> Outcome {
+        match self {
+            Self::Schema(args) => schema::run(args, out),
+            Self::Completions(args) => completions::run(args, out),
+        }
+    }
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let cli = Cli::parse();
+    cli.log.install();
+    let out = Output::new(cli.json);
+    cli::conclude(cli.command.run(out).await, out)
+}

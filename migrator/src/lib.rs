@@ -4,11 +4,15 @@
 
 pub mod checkpoint;
 mod error;
+pub mod link;
 pub mod log_start;
 pub mod offset_map;
 mod offsets;
 pub mod progress;
+pub mod routing;
 pub mod state;
+pub mod yaml;
 
 pub use error::{Error, Result};
+pub use link::{Link, LinkConfig};
 pub use offsets::{SourceOffset, TargetOffset};

@@ -1,0 +1,46 @@
+//! Reads the YAML files that users write, with errors that give the file, the line and the expected form.
+
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+use serde_saphyr::UserMessageFormatter;
+
+use crate::{Error, Result};
+
+/// Reads and parses the file at `path`.
+pub fn load<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    parse(&read(path)?, &path.display().to_string())
+}
+
+/// The text of a file that a user wrote.
+pub fn read(path: &Path) -> Result<String> {
+    cutover_wire::read_text(path).map_err(|cause| Error::Input(cause.to_string()))
+}
+
+/// Parses `text`. An error starts with `origin:line:column`.
+pub fn parse<T: DeserializeOwned>(text: &str, origin: &str) -> Result<T> {
+    serde_saphyr::from_str(text).map_err(|error| explain(&error, origin))
+}
+
+/// Parses every document in `text`.
+pub(crate) fn parse_documents<T: DeserializeOwned>(text: &str, origin: &str) -> Result<Vec<T>> {
+    serde_saphyr::from_multiple(text).map_err(|error| explain(&error, origin))
+}
+
+/// Writes `value` as one YAML document.
+pub fn to_string<T: serde::Serialize>(value: &T) -> Result<String> {
+    serde_saphyr::to_string(value).map_err(|cause| Error::Input(format!("cannot write YAML: {cause}")))
+}
+
+// The lines around the fault are not quoted, since they may hold a password.
+fn explain(error: &serde_saphyr::Error, origin: &str) -> Error {
+    let message = error.without_snippet().render_with_formatter(&UserMessageFormatter);
+    Error::Input(match error.location() {
+        Some(at) => {
+            let (line, column) = (at.line(), at.column());
+            let message = message.replace(&format!(" at line {line}, column {column}"), "");
+            format!("{origin}:{line}:{column}: {message}")
+        }
+        None => format!("{origin}: {message}"),
+    })
+}

@@ -1,0 +1,14 @@
+//! What the subcommands share: the link flags, output, progress, logs and exit codes.
+#![allow(dead_code, unused_imports)]
+
+mod exit;
+mod link;
+mod logs;
+mod output;
+mod progress;
+
+pub use exit::{EXIT_CODES, Exit, Outcome, conclude, interrupted};
+pub use link::LinkArgs;
+pub use logs::LogArgs;
+pub use output::{Output, bytes, count, duration, table};
+pub use progress::{Progress, Unit};
