@@ -50,6 +50,7 @@ pub struct LocalKafkaBuilder {
     brokers: usize,
     /// The security protocol of each listener, by name.
     listeners: IndexMap<String, String>,
+    advertised_ports: IndexMap<String, u16>,
     plain_users: IndexMap<String, String>,
     properties: IndexMap<String, String>,
     format_arguments: Vec<String>,
@@ -61,6 +62,7 @@ impl LocalKafkaBuilder {
             distribution,
             brokers: 1,
             listeners: IndexMap::new(),
+            advertised_ports: IndexMap::new(),
             plain_users: IndexMap::new(),
             properties: IndexMap::new(),
             format_arguments: Vec::new(),
@@ -84,6 +86,12 @@ impl LocalKafkaBuilder {
     /// Adds a listener on a free port, such as `("TLS", "SSL")`. Its key store or mechanisms are properties.
     pub fn listener(mut self, name: &str, security_protocol: &str) -> Self {
         self.listeners.insert(name.into(), security_protocol.into());
+        self
+    }
+
+    /// Makes a single broker advertise another port for a listener, where a relay stands in front of it.
+    pub fn advertise(mut self, listener: &str, port: u16) -> Self {
+        self.advertised_ports.insert(listener.into(), port);
         self
     }
 
@@ -159,10 +167,13 @@ impl LocalKafkaBuilder {
         let broker = &brokers[id];
         let replicas = if brokers.len() >= 3 { 3 } else { 1 };
         let is_controller = id < replicas;
-        let listeners = |with_controller: bool| {
+        let listeners = |with_controller: bool, advertised: bool| {
             let ports =
                 broker.ports.iter().filter(|(name, _)| with_controller || *name != CONTROLLER_LISTENER);
-            comma_separated(ports.map(|(name, port)| format!("{name}://127.0.0.1:{port}")))
+            comma_separated(ports.map(|(name, port)| {
+                let port = self.advertised_ports.get(name).filter(|_| advertised).unwrap_or(port);
+                format!("{name}://127.0.0.1:{port}")
+            }))
         };
         let protocols = self.listeners.iter().map(|(name, protocol)| format!("{name}:{protocol}"));
 
@@ -171,8 +182,8 @@ impl LocalKafkaBuilder {
         lines.extend([
             ("broker.id", id.to_string()),
             ("log.dirs", broker.folder.join("data").display().to_string()),
-            ("listeners", listeners(is_controller)),
-            ("advertised.listeners", listeners(false)),
+            ("listeners", listeners(is_controller, false)),
+            ("advertised.listeners", listeners(false, true)),
             ("listener.security.protocol.map", comma_separated(protocols)),
             ("inter.broker.listener.name", PLAINTEXT_LISTENER.into()),
         ]);

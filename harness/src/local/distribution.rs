@@ -9,7 +9,11 @@ use std::{env, fs, io};
 pub struct Distribution {
     libs: PathBuf,
     version: String,
+    jvm_options: &'static [&'static str],
 }
+
+const QUICK_START: &[&str] = &["-Xmx384m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData"];
+const FULL_SPEED: &[&str] = &["-Xms1g", "-Xmx2g", "-XX:+UseParallelGC", "-XX:-UsePerfData"];
 
 impl Distribution {
     /// The distribution in `home`: an unpacked release, or the folder that `ci/fetch-kafka` prints.
@@ -27,13 +31,18 @@ impl Distribution {
             );
             io::Error::new(io::ErrorKind::NotFound, message)
         })?;
-        Ok(Self { libs, version })
+        Ok(Self { libs, version, jvm_options: QUICK_START })
     }
 
     /// The distribution that `KAFKA_HOME` names.
     pub fn from_env() -> io::Result<Self> {
         let unset = "KAFKA_HOME is not set. Try: export KAFKA_HOME=$(ci/fetch-kafka 4.4.0)";
         Self::at(env::var_os("KAFKA_HOME").ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, unset))?)
+    }
+
+    /// The same, run in JVMs that are set for throughput, as a benchmark needs.
+    pub fn at_full_speed(self) -> Self {
+        Self { jvm_options: FULL_SPEED, ..self }
     }
 
     /// The release, such as `4.4.0`.
@@ -46,12 +55,12 @@ impl Distribution {
         self.version.split('.').next().and_then(|major| major.parse().ok()).unwrap_or(0)
     }
 
-    /// A command that runs a main class of this release in a small JVM that starts quickly.
+    /// A command that runs a main class of this release, by default in a small JVM that starts quickly.
     pub fn java(&self, class: &str) -> Command {
         let java = env::var_os("JAVA_HOME").map_or("java".into(), |home| Path::new(&home).join("bin/java"));
         let mut command = Command::new(java);
         command
-            .args(["-Xmx384m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData"])
+            .args(self.jvm_options)
             .arg("-Dorg.slf4j.simpleLogger.defaultLogLevel=warn")
             .arg("-cp")
             .arg(self.libs.join("*"))
