@@ -12,6 +12,8 @@ pub use records::{
 };
 
 #[cfg(feature = "client")]
+pub mod acl;
+#[cfg(feature = "client")]
 pub mod cluster;
 #[cfg(feature = "client")]
 mod config;

@@ -1,5 +1,6 @@
 //! A client for a whole cluster: it finds the right broker, follows it when it moves, and retries.
 
+mod acls;
 mod commits;
 mod configs;
 mod coordinators;
@@ -27,6 +28,7 @@ use tokio::time::Instant;
 
 use crate::connection::api_name;
 use crate::{ClientConfig, Connection, Error, Result};
+pub use acls::Rights;
 pub use commits::{Commit, Commits};
 pub use configs::{ConfigChanges, ConfigEntry, ConfigSource, Configs};
 pub use coordinators::PerGroup;
