@@ -46,6 +46,16 @@ pub(crate) fn first_match<'a>(routes: &'a [Route], topic: &str) -> Option<&'a Ro
     routes.iter().find(|route| route.pattern.as_ref().is_none_or(|pattern| pattern.matches(topic)))
 }
 
+/// Whether more than one source topic could come to be routed to `target` by name.
+pub(crate) fn can_merge(routes: &[Route], target: &str) -> bool {
+    let mut into = routes
+        .iter()
+        .filter(|route| matches!(&route.destination, Destination::Topic(name) if name == target));
+    into.next().is_some_and(|first| {
+        into.next().is_some() || !first.pattern.as_ref().is_some_and(Pattern::is_one_name)
+    })
+}
+
 impl Destination {
     pub(crate) fn name_for(&self, topic: &str) -> String {
         match self {

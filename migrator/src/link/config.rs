@@ -57,6 +57,9 @@ pub struct LinkConfig {
     /// What each application uses, for a source that has no ACLs to copy.
     #[serde(skip_serializing_if = "is_default")]
     pub applications: Vec<Application>,
+    /// The source's `allow.everyone.if.no.acl.found`, which a fence must know and brokers may not tell.
+    #[serde(skip_serializing_if = "is_default")]
+    pub source_allows_everyone: Option<bool>,
     /// Whether Cutover may create topics on the target. If not, `check` prints those to create.
     #[serde(skip_serializing_if = "is_true")]
     pub create_topics: bool,
@@ -89,7 +92,7 @@ pub struct TopicOptions {
     /// The copy's own retention. With it, the copy no longer follows the source's log start.
     #[serde(skip_serializing_if = "is_default")]
     pub retention: Option<Retention>,
-    /// The copy's replication factor. The default is the source's, or the target's default if larger.
+    /// The copy's replication factor. The default is the source's but at least 3, as far as the target has brokers.
     #[serde(skip_serializing_if = "is_default")]
     pub replication_factor: Option<std::num::NonZeroU8>,
     /// Consents to merging compacted topics, where one topic's key erases the same key of another.
@@ -148,6 +151,10 @@ pub struct SyncOptions {
     #[serde(with = "values::period")]
     #[schemars(with = "Period")]
     pub groups_every: Duration,
+    /// How often topic settings, ACLs and quotas are.
+    #[serde(with = "values::period")]
+    #[schemars(with = "Period")]
+    pub settings_every: Duration,
     /// Whether ACLs are copied, and created for declared applications.
     pub acls: bool,
     /// Whether client quotas are copied.
@@ -156,7 +163,13 @@ pub struct SyncOptions {
 
 impl Default for SyncOptions {
     fn default() -> Self {
-        Self { groups: true, groups_every: Duration::from_secs(5), acls: true, quotas: true }
+        Self {
+            groups: true,
+            groups_every: Duration::from_secs(5),
+            settings_every: Duration::from_secs(30),
+            acls: true,
+            quotas: true,
+        }
     }
 }
 
@@ -173,6 +186,7 @@ impl Default for LinkConfig {
             per_topic: IndexMap::new(),
             principals: BTreeMap::new(),
             applications: Vec::new(),
+            source_allows_everyone: None,
             create_topics: true,
             sync: SyncOptions::default(),
             lease: DEFAULT_LEASE,

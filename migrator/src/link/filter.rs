@@ -29,6 +29,11 @@ impl Pattern {
         self.regex.is_match(name)
     }
 
+    /// Whether it is a plain name. A dot is taken to mean itself.
+    pub fn is_one_name(&self) -> bool {
+        super::is_topic_name(&self.text.replace("\\.", ".").replace("\\-", "-"))
+    }
+
     /// Whether the pattern spells `name` out, alone or as one of its alternatives.
     pub fn names(&self, name: &str) -> bool {
         self.matches(name)

@@ -1,0 +1,25 @@
+//! Which settings the target takes, and what each is without an override.
+
+use std::collections::BTreeMap;
+
+use super::same;
+
+/// The default of each setting that can be changed; `None` where it could not be learned.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Defaults(pub BTreeMap<String, Option<String>>);
+
+impl Defaults {
+    /// With nothing learned at all, it assumes what every version of Kafka takes.
+    pub fn takes(&self, key: &str) -> bool {
+        self.0.contains_key(key) || self.0.is_empty() && !key.ends_with(".max.ms")
+    }
+
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.0.get(key)?.as_deref()
+    }
+
+    /// The override that gives `key` this value, or `None` if the default does.
+    pub fn override_for(&self, key: &str, value: &str) -> Option<String> {
+        (!self.get(key).is_some_and(|default| same(default, value))).then(|| value.to_owned())
+    }
+}
