@@ -43,6 +43,14 @@ impl Error {
         }
     }
 
+    /// The cause alone, for a message that names the cluster and the subject itself.
+    pub fn cause(&self) -> String {
+        match self {
+            Self::Broker { code, message, .. } => explain(*code, message.as_deref()),
+            other => other.to_string(),
+        }
+    }
+
     /// Whether the same request may succeed later, with nothing changed on our side.
     pub fn is_retriable(&self) -> bool {
         matches!(self, Self::Unreachable { .. }) || self.code().is_some_and(is_retriable)

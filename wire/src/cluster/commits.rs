@@ -109,8 +109,10 @@ impl Cluster {
         if not_after.is_some_and(|deadline| Instant::now() >= deadline) {
             return Err(self.refusal("OffsetCommit", ResponseError::OperationNotAttempted, None));
         }
-        let call = Call { not_after, ..Call::default() };
-        let replies = groups.iter().map(|group| connection.send_with(&request(group, &commits[group]), call));
+        let call =
+            Call { not_after: not_after.map(|at| tokio::sync::watch::channel(at).1), ..Call::default() };
+        let replies =
+            groups.iter().map(|group| connection.send_with(&request(group, &commits[group]), call.clone()));
         let replies = join_all(replies.collect::<Vec<_>>()).await;
         let read = groups.into_iter().zip(replies).map(|(group, reply)| {
             let answer = reply.and_then(|reply| self.check_commit(&group, &reply));

@@ -26,6 +26,7 @@ pub struct FetchFrom {
 pub struct FetchSession {
     id: i32,
     epoch: i32,
+    restarts: bool,
     wanted: BTreeMap<TopicPartition, FetchFrom>,
     /// What the broker holds for us, as of the last request.
     told: HashMap<TopicPartition, FetchFrom>,
@@ -47,6 +48,11 @@ impl FetchSession {
         }
     }
 
+    /// Makes the next request a full one, whose response lists every partition.
+    pub fn restart(&mut self) {
+        self.restarts = true;
+    }
+
     /// How many partitions it reads.
     pub fn wanted(&self) -> usize {
         self.wanted.len()
@@ -55,7 +61,8 @@ impl FetchSession {
     /// The next request, which the broker holds for up to `wait` if it has no records.
     pub fn request(&mut self, limits: FetchLimits, wait: Duration) -> FetchRequest {
         let mut changed = Vec::from_iter(std::mem::take(&mut self.changed));
-        if self.epoch == 0 {
+        if std::mem::take(&mut self.restarts) || self.epoch == 0 {
+            self.epoch = 0;
             self.told.clear();
             changed = self.wanted.keys().cloned().collect();
             let served = changed.partition_point(|name| Some(name) <= self.last_served.as_ref());

@@ -29,12 +29,12 @@ const HIGHEST_USED: [(ApiKey, i16); 5] = [
 ];
 
 /// Limits on one request.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Call {
     /// How long the broker may hold the request on purpose, as in a long poll. It adds to the request time-out.
     pub wait: Duration,
-    /// If the request has not started to leave by then, it never does, and the connection closes.
-    pub not_after: Option<Instant>,
+    /// If the request has not left by then, it never does, and the connection closes. A lease moves the time on.
+    pub not_after: Option<tokio::sync::watch::Receiver<Instant>>,
 }
 
 /// An open, logged-in connection. Clones share it, and it closes with the last of them.
@@ -156,12 +156,22 @@ impl Connection {
         request: &R,
         call: Call,
     ) -> impl Future<Output = Result<R::Response>> + Send + use<R> {
-        let body = self.version::<R>().and_then(|version| {
-            let mut body = Vec::new();
-            request.encode(&mut body, version).map_err(|cause| self.peer.protocol::<R>(cause))?;
-            Ok((version, vec![body.into()]))
-        });
-        self.send_encoded::<R>(body, call)
+        self.send_encoded::<R>(self.version::<R>().and_then(|version| self.encode(request, version)), call)
+    }
+
+    /// Like [`Connection::send`], in a version of the caller's choice.
+    pub fn send_as<R: Request>(
+        &self,
+        request: &R,
+        version: i16,
+    ) -> impl Future<Output = Result<R::Response>> + Send + use<R> {
+        self.send_encoded::<R>(self.encode(request, version), Call::default())
+    }
+
+    fn encode<R: Request>(&self, request: &R, version: i16) -> Result<(i16, Vec<Bytes>)> {
+        let mut body = Vec::new();
+        request.encode(&mut body, version).map_err(|cause| self.peer.protocol::<R>(cause))?;
+        Ok((version, vec![body.into()]))
     }
 
     /// Sends a request that is already encoded, in pieces that are written without being joined.

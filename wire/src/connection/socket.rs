@@ -105,7 +105,7 @@ impl Shared {
             if self.held_until() > Instant::now() {
                 sleep_until(self.held_until()).await;
             }
-            self.write_frame(&mut writer, &frame, awaited.call).await.map_err(|cause| self.fail(cause))?;
+            self.write_frame(&mut writer, &frame, &awaited.call).await.map_err(|cause| self.fail(cause))?;
             let _ = sent.send(awaited);
         }
         Ok(())
@@ -115,18 +115,16 @@ impl Shared {
         &self,
         writer: &mut (impl AsyncWrite + Unpin),
         frame: &[Bytes],
-        call: Call,
+        call: &Call,
     ) -> io::Result<()> {
         let mut slices: Vec<_> = frame.iter().map(|piece| IoSlice::new(piece)).collect();
         let mut unwritten = &mut slices[..];
         let stalled = |_| io::Error::other(format!("it took no data for {:?}", self.request_timeout));
-        let mut limit = call.not_after;
         while !unwritten.is_empty() {
-            if limit.is_some_and(|limit| Instant::now() > limit) {
+            // Before every piece: a process that was frozen halfway through a frame must not finish it.
+            if call.not_after.as_ref().is_some_and(|limit| Instant::now() > *limit.borrow()) {
                 return Err(io::Error::other("a request could not leave in time, and was withdrawn"));
             }
-            // A process that was frozen halfway through a frame must not finish it when it wakes.
-            limit = call.not_after.map(|start_by| start_by + self.request_timeout / 2);
             let deadline = self.held_until().max(Instant::now()) + self.request_timeout;
             match timeout_at(deadline, writer.write_vectored(unwritten)).await.map_err(stalled)?? {
                 0 => return Err(io::ErrorKind::WriteZero.into()),

@@ -84,6 +84,14 @@ impl BatchBuilder {
 
     /// Like [`BatchBuilder::finish`], for an idempotent producer.
     pub fn finish_as(self, codec: Codec, producer: Producer, base_sequence: i32) -> Batch {
+        let mut batch = self.finish_unsealed(codec);
+        (batch.header.producer, batch.header.base_sequence) = (producer, base_sequence);
+        batch.seal();
+        batch
+    }
+
+    /// Like [`BatchBuilder::finish`], for a caller that changes the header and then calls [`Batch::seal`].
+    pub fn finish_unsealed(self, codec: Codec) -> Batch {
         let header = BatchHeader {
             base_offset: 0,
             leader_epoch: -1,
@@ -92,13 +100,15 @@ impl BatchBuilder {
             last_offset_delta: self.next_delta.wrapping_sub(1),
             base_timestamp: self.base_timestamp.unwrap_or(-1),
             max_timestamp: self.max_timestamp.unwrap_or(-1),
-            producer,
-            base_sequence,
+            producer: Producer::NONE,
+            base_sequence: -1,
             count: self.count,
         };
-        let mut batch = Batch { header, payload: codec.compress(self.plain).into() };
-        batch.seal();
-        batch
+        let mut payload = codec.compress(self.plain);
+        if payload.len() < payload.capacity() / 2 {
+            payload.shrink_to_fit();
+        }
+        Batch { header, payload: payload.into() }
     }
 
     #[inline]

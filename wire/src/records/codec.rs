@@ -52,8 +52,8 @@ impl Codec {
     }
 
     fn try_compress(self, plain: Vec<u8>) -> io::Result<Vec<u8>> {
-        let mut packed = match self {
-            Self::None => return Ok(plain),
+        Ok(match self {
+            Self::None => plain,
             Self::Gzip => {
                 let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::new(3));
                 encoder.write_all(&plain)?;
@@ -75,9 +75,7 @@ impl Codec {
                 encoder.finish()?
             }
             Self::Zstd => ZSTD_WRITER.with_borrow_mut(|encoder| encoder.compress(&plain))?,
-        };
-        packed.shrink_to_fit();
-        Ok(packed)
+        })
     }
 
     /// Gives `packed` decompressed: in `scratch`, or as it is if there is no codec.
