@@ -2,6 +2,8 @@
 
 mod cli;
 mod completions;
+mod metrics;
+mod mirror;
 mod schema;
 
 use std::process::ExitCode;
@@ -27,7 +29,10 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
+#[allow(clippy::large_enum_variant, reason = "a process parses one command")]
 enum Command {
+    /// Copy the link's topics to the target, and keep them in step
+    Mirror(mirror::Args),
     /// Print the JSON Schema of a link file, for editors
     Schema(schema::Args),
     /// Print a completion script for a shell
@@ -37,6 +42,7 @@ enum Command {
 impl Command {
     async fn run(self, out: Output) -> Outcome {
         match self {
+            Self::Mirror(args) => mirror::run(args, out).await,
             Self::Schema(args) => schema::run(args, out),
             Self::Completions(args) => completions::run(args, out),
         }

@@ -140,6 +140,12 @@ impl LinkedTopic {
         TopicRecord {
             id,
             sources: self.sources.iter().map(|source| (source.name.to_string(), source.id)).collect(),
+            partitions: self
+                .sources
+                .iter()
+                .map(|source| (source.name.to_string(), source.partitions.len() as i32))
+                .collect(),
+            fills: self.offsets != OffsetsMode::Translated,
             identical: self.offsets == OffsetsMode::Identical,
             follows_log_start: self.follows_log_start,
         }

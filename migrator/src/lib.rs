@@ -9,6 +9,7 @@ pub mod disk;
 mod error;
 pub mod link;
 pub mod log_start;
+pub mod mirror;
 pub mod offset_map;
 mod offsets;
 pub mod progress;

@@ -16,7 +16,7 @@ impl Checkpoint {
             return Ok(());
         }
         let what = if header.is_control() { "a transaction marker" } else { "a record" };
-        if header.producer.id != self.producer_id {
+        if header.producer.id != self.producer_id || header.producer.id < 0 {
             return Err(format!("offset {base} holds {what} that the mirror did not write"));
         }
         let mut ahead = (base > self.end).then(|| self.clone());

@@ -68,7 +68,6 @@ impl OffsetMap {
     }
 
     /// The runs that no chunk holds yet.
-    #[cfg(test)]
     pub(crate) fn recent(&self) -> &[Run] {
         &self.runs
     }

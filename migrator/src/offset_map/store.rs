@@ -31,6 +31,12 @@ pub(crate) struct MapEdit {
     pruned: Vec<Pointer>,
 }
 
+impl MapEdit {
+    pub(crate) fn prunes(&self) -> bool {
+        !self.pruned.is_empty()
+    }
+}
+
 impl OffsetMap {
     pub(crate) fn needs_tidying(&self, log_start: TargetOffset) -> bool {
         self.runs.len() > RUNS_IN_CHECKPOINT
@@ -82,9 +88,9 @@ impl MapStore {
     }
 
     /// Moves the closed runs of each map into chunks, and drops what lies below its target's log start.
-    pub(crate) async fn tidy(&self, maps: &[(&OffsetMap, TargetOffset)]) -> Result<Vec<MapEdit>> {
+    pub(crate) async fn tidy(&self, maps: &[(OffsetMap, TargetOffset)]) -> Result<Vec<MapEdit>> {
         let (mut edits, mut new) = (Vec::new(), Vec::new());
-        for (index, &(map, log_start)) in maps.iter().enumerate() {
+        for (index, &(ref map, log_start)) in maps.iter().enumerate() {
             let (pruned, kept) =
                 map.chunks.split_at(map.chunks.partition_point(|old| old.target_end <= log_start));
             let closed =

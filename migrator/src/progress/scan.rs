@@ -77,7 +77,7 @@ impl Scan {
         if checkpoint.failure.is_some() || checkpoint.end >= self.end {
             return true;
         }
-        if checkpoint.lanes.is_empty() {
+        if checkpoint.producer_id < 0 {
             let cause = format!("it ends at {}, but the mirror has written nothing to it", self.end);
             checkpoint.failure = Some(Failure::new(FailureKind::ForeignWrite, name, cause));
         } else if self.start >= self.end {

@@ -25,6 +25,10 @@ impl Entry {
         Self { key, value: Some(postcard::to_stdvec(value).expect("stored records have known lengths")) }
     }
 
+    pub(crate) fn digest(&self) -> u128 {
+        twox_hash::XxHash3_128::oneshot(self.value.as_deref().unwrap_or_default())
+    }
+
     pub(crate) fn tombstone(key: String) -> Self {
         Self { key, value: None }
     }

@@ -9,6 +9,7 @@ mod topics;
 
 use std::collections::BTreeMap;
 use std::ops::Bound;
+use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, RwLock};
 
 use cutover_wire::Cluster;
@@ -88,6 +89,8 @@ struct Shared {
     position: tokio::sync::Mutex<i64>,
     /// Each key's offset and latest value.
     view: RwLock<BTreeMap<String, (i64, Vec<u8>)>>,
+    /// The offset of the last record that changed which partitions are to be written.
+    decided_at: AtomicI64,
 }
 
 impl StateLog {
@@ -100,6 +103,7 @@ impl StateLog {
             maps: MapStore::new(map),
             position: 0.into(),
             view: RwLock::default(),
+            decided_at: AtomicI64::new(-1),
         };
         let log = Self(shared.into());
         log.catch_up().await?;
@@ -198,6 +202,11 @@ impl StateLog {
         Ok(all)
     }
 
+    /// Changes whenever a topic's record, control or promotion does.
+    pub(crate) fn decisions_version(&self) -> i64 {
+        self.0.decided_at.load(Ordering::Acquire)
+    }
+
     fn each(&self, prefix: &str, mut visit: impl FnMut(&str, &[u8]) -> Result<()>) -> Result<()> {
         let view = self.0.view.read().unwrap();
         let from = view.range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
@@ -215,6 +224,10 @@ impl StateLog {
 
     fn fold(&self, offset: i64, entry: Entry) {
         let mut view = self.0.view.write().unwrap();
+        let kind = entry.key.split('/').next().unwrap_or_default();
+        if [TopicRecord::KIND, Control::KIND, Promotion::KIND].contains(&kind) {
+            self.0.decided_at.store(offset, Ordering::Release);
+        }
         match entry.value {
             Some(value) => view.insert(entry.key, (offset, value)),
             None => view.remove(&entry.key),

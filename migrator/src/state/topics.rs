@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use cutover_wire::TopicPartition;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
@@ -16,6 +17,10 @@ pub struct TopicRecord {
     pub id: Uuid,
     /// Each source topic's id.
     pub sources: BTreeMap<String, Uuid>,
+    /// How many partitions of each source topic the target is ready for.
+    pub partitions: BTreeMap<String, i32>,
+    /// A log that starts above 0 gets filler.
+    pub fills: bool,
     /// Holes are padded with markers.
     pub identical: bool,
     /// The target's log start follows the source's.
@@ -101,6 +106,19 @@ impl Control {
 }
 
 impl TopicRecord {
+    /// How many partitions of the target topic are written.
+    pub fn partition_count(&self) -> i32 {
+        self.partitions.values().copied().max().unwrap_or(0)
+    }
+
+    /// The partitions that are copied, as the source names them.
+    pub fn source_partitions(&self) -> Vec<TopicPartition> {
+        let each = |(topic, &count): (&String, &i32)| {
+            (0..count).map(|index| TopicPartition::new(&**topic, index)).collect::<Vec<_>>()
+        };
+        self.partitions.iter().flat_map(each).collect()
+    }
+
     /// The entry that stores it. The copy is part of the key, so a worker that missed a `resync` overwrites nothing.
     pub fn entry(&self, topic: &str, copy: u32) -> Entry {
         Entry::put(&format!("{topic}/{copy}"), self)

@@ -1,0 +1,351 @@
+//! One tenure of a worker: it keeps the partitions in its pumps in step with the link's state.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use cutover_wire::cluster::{Isolation, OffsetAt};
+use cutover_wire::{Route, TopicPartition};
+use kafka_protocol::messages::ApiVersionsRequest;
+use tokio::sync::{Notify, mpsc};
+use tokio::task::JoinSet;
+use tokio::time::Instant;
+
+use super::lease::{Share, Tenure};
+use super::partition::{Partition, Rules};
+use super::pump::{Command, Context, Hold, Pump, Slot};
+use super::report::linked_topics;
+use super::steward::Steward;
+use super::{MirrorOptions, compaction};
+use crate::checkpoint::{Checkpoint, Lane};
+use crate::progress::{self, Proof};
+use crate::state::{Claim, Control, StateLog, TopicFailure, TopicRecord};
+use crate::{Error, Link, Result};
+
+/// How often the state is read, which is how soon a pause or a seal is noticed.
+const POLL: Duration = Duration::from_millis(100);
+/// The record bytes that all pumps together may hold. Fetches in progress add up to half as much again.
+const MEMORY: usize = 32 << 20;
+const MAX_PUMPS: usize = 4;
+
+/// What a worker learns about the target before it starts.
+#[derive(Clone, Copy)]
+pub struct Surroundings {
+    round_trip: Duration,
+    producer_expiry: Duration,
+}
+
+impl Surroundings {
+    pub async fn measure(link: &Link) -> Result<Self> {
+        let mut round_trip = Duration::MAX;
+        for _ in 0..3 {
+            let asked_at = Instant::now();
+            link.target.send(Route::Any, &ApiVersionsRequest::default()).await?;
+            round_trip = round_trip.min(asked_at.elapsed());
+        }
+        // Reading it needs a permission that the mirror can do without. Kafka's default is a day.
+        let quick = link.target.clone().with_retry_timeout(Duration::ZERO);
+        let configs = quick.broker_configs(link.target.cached().controller).await.unwrap_or_default();
+        let expiry =
+            configs.get("producer.id.expiration.ms").and_then(|entry| entry.value.as_ref()?.parse().ok());
+        Ok(Self { round_trip, producer_expiry: Duration::from_millis(expiry.unwrap_or(86_400_000)) })
+    }
+}
+
+/// A topic whose partitions are with the pumps.
+struct Held {
+    hold: Arc<Hold>,
+    /// The offset of the operator's latest decision when they were started.
+    decided_at: Option<i64>,
+    partitions: usize,
+    stopping: bool,
+}
+
+pub struct Worker {
+    context: Arc<Context>,
+    member: String,
+    share: Share,
+    until_caught_up: bool,
+    remembered_for: Duration,
+    pumps: Vec<mpsc::UnboundedSender<Command>>,
+    next_pump: usize,
+    held: HashMap<Arc<str>, Held>,
+    /// The state's version of topics and decisions that `held` was last brought in step with.
+    reconciled: Option<i64>,
+    steward: Option<Arc<Steward>>,
+    /// Held while a held setting is changed, which must not happen once a topic is handed over for promotion.
+    altering: Arc<tokio::sync::Mutex<()>>,
+    duties: JoinSet<()>,
+}
+
+impl Worker {
+    pub fn start(
+        link: &Link,
+        state: &StateLog,
+        tenure: &Tenure,
+        around: Surroundings,
+        options: &MirrorOptions,
+    ) -> Result<Self> {
+        let pumps = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_PUMPS);
+        let quick =
+            |cluster: &cutover_wire::Cluster| cluster.fork().with_retry_timeout(Duration::from_millis(500));
+        let context = Arc::new(Context {
+            link: link.clone(),
+            state: state.clone(),
+            source: quick(&link.source),
+            target: quick(&link.target),
+            valid_until: tenure.valid_until.clone(),
+            round_trip: around.round_trip,
+            memory: MEMORY / pumps,
+            next_fetch: Mutex::new(Instant::now()),
+            monitor: options.monitor.clone(),
+            trouble: Mutex::default(),
+            changed: Notify::new(),
+            runtime: tokio::runtime::Handle::current(),
+        });
+        let pumps: std::io::Result<_> = (0..pumps).map(|index| Pump::spawn(index, context.clone())).collect();
+        let (mut duties, altering) = (JoinSet::new(), Arc::<tokio::sync::Mutex<()>>::default());
+        let steward = (tenure.share.rank == 0).then(|| Steward::start(context.clone(), &mut duties));
+        duties.spawn(compaction::watch(context.clone(), tenure.share, altering.clone()));
+        let longest_wait = link.config.lease + 2 * link.config.request_timeout;
+        Ok(Self {
+            pumps: pumps.map_err(|cause| Error::Refused(format!("cannot start a thread: {cause}")))?,
+            context,
+            member: tenure.member.clone(),
+            share: tenure.share,
+            until_caught_up: options.until_caught_up,
+            // The half is for clocks that disagree.
+            remembered_for: (around.producer_expiry / 2).saturating_sub(longest_wait),
+            next_pump: 0,
+            held: HashMap::new(),
+            reconciled: None,
+            steward,
+            altering,
+            duties,
+        })
+    }
+
+    /// Returns once caught up, if it is to stop then, or with an error that waiting will not mend.
+    pub async fn work(&mut self) -> Result<()> {
+        let context = self.context.clone();
+        let (mut goals, mut last_move) = (None, (Instant::now(), (0, 0)));
+        loop {
+            let surveyed = self.steward.as_ref().is_none_or(|steward| steward.has_surveyed());
+            match self.reconcile().await {
+                Err(Error::Cluster(error)) if error.is_retriable() => context.complain(error),
+                other => other?,
+            }
+            context.monitor.update(|reading| reading.leased = context.is_leased(Instant::now()));
+            if self.pumps.iter().any(mpsc::UnboundedSender::is_closed)
+                || self.duties.try_join_next().is_some()
+            {
+                return Err(Error::Refused(
+                    "a thread of the mirror stopped unexpectedly. Start it again".into(),
+                ));
+            }
+            if self.until_caught_up {
+                let behind = |held: &Held| held.stopping || held.hold.behind.load(Ordering::Acquire) > 0;
+                let mut left = self.held.values().filter(|held| behind(held)).count() as i64;
+                if left == 0 && surveyed && self.reconciled.is_some() {
+                    left = if self.share.workers > 1 { self.left_to_others(&mut goals).await? } else { 0 };
+                    if left == 0 {
+                        return self.finish_duties().await;
+                    }
+                }
+                let reading = context.monitor.read();
+                self.check_moving(&mut last_move, (left, reading.records + reading.padding))?;
+            }
+            let _ = tokio::time::timeout(POLL, context.changed.notified()).await;
+        }
+    }
+
+    /// Stops every partition, and waits until their last checkpoints are stored.
+    pub async fn hand_over(&mut self) {
+        let _altering = self.altering.clone().lock_owned().await;
+        self.duties.abort_all();
+        self.tell_pumps(self.held.keys().cloned().collect(), false);
+        while self.held.values().any(|held| held.hold.present.load(Ordering::Acquire) > 0) {
+            let _ = tokio::time::timeout(POLL, self.context.changed.notified()).await;
+        }
+    }
+
+    async fn reconcile(&mut self) -> Result<()> {
+        let state = self.context.state.clone();
+        state.catch_up().await?;
+        let version = state.decisions_version();
+        let whole =
+            |held: &Held| !held.stopping && held.hold.present.load(Ordering::Acquire) == held.partitions;
+        if self.reconciled == Some(version) && self.held.values().all(whole) {
+            return Ok(());
+        }
+        if self.reconciled.take().is_some_and(|before| before != version)
+            && let Some(steward) = &self.steward
+        {
+            steward.wake.notify_one();
+        }
+        self.held.retain(|_, held| !held.stopping || held.hold.present.load(Ordering::Acquire) > 0);
+
+        let mut wanted = BTreeMap::<Arc<str>, _>::new();
+        for (name, record) in linked_topics(&self.context.link, &state)? {
+            let decided_at = state.get_with_offset::<Control>(&name)?.map(|(offset, _)| offset);
+            if state.is_running(&name)? {
+                wanted.insert(name.into(), (record, decided_at));
+            }
+        }
+        let (mut restarted, mut withdrawn) = (HashSet::new(), HashSet::new());
+        for (name, held) in self.held.iter_mut() {
+            match wanted.remove(name) {
+                _ if held.stopping => continue,
+                Some((record, at)) if record == held.hold.record && at == held.decided_at && whole(held) => {
+                    continue;
+                }
+                Some(_) => restarted.insert(name.clone()),
+                None => withdrawn.insert(name.clone()),
+            };
+            held.stopping = true;
+        }
+        self.tell_pumps(restarted, false);
+        if !withdrawn.is_empty() {
+            // Stopping first would let a promotion overtake the change.
+            let _altering = self.altering.lock().await;
+            self.tell_pumps(withdrawn, true);
+        }
+        if self.context.is_leased(Instant::now()) {
+            self.claim(wanted).await?;
+            self.reconciled = Some(version);
+        }
+        Ok(())
+    }
+
+    async fn claim(&mut self, topics: BTreeMap<Arc<str>, (TopicRecord, Option<i64>)>) -> Result<()> {
+        let (state, config, share) =
+            (self.context.state.clone(), self.context.link.config.clone(), self.share);
+        let ours = |name: &Arc<str>, record: &TopicRecord| {
+            let all = (0..record.partition_count()).map(|index| TopicPartition::new(name.clone(), index));
+            all.filter(|partition| share.owns(partition)).collect::<Vec<_>>()
+        };
+        let claim = Claim { member: self.member.clone() };
+        let partitions = topics.iter().flat_map(|(name, (record, _))| ours(name, record));
+        let claims: Vec<_> = partitions.map(|partition| claim.entry(&partition)).collect();
+        let mut generations = state.append(&claims).await?.into_iter();
+
+        let now = Instant::now();
+        let settles_at = now + config.lease + config.request_timeout;
+        let mut slots: Vec<Vec<Slot>> = self.pumps.iter().map(|_| Vec::new()).collect();
+        for (name, (record, decided_at)) in topics {
+            let (partitions, control) = (ours(&name, &record), state.control(&name)?);
+            let claimed: Vec<_> = partitions.into_iter().zip(generations.by_ref()).collect();
+            // A decision that came before our claims is acted on in the next round.
+            if state.get_with_offset::<Control>(&name)?.map(|(offset, _)| offset) != decided_at {
+                continue;
+            }
+            let hold = Arc::new(Hold { record, present: 0.into(), behind: 0.into() });
+            let held = Held { hold: hold.clone(), decided_at, partitions: claimed.len(), stopping: false };
+            for (partition, generation) in claimed {
+                let stored = state.checkpoint(&partition, control.copy)?;
+                let mut checkpoint =
+                    stored.unwrap_or_else(|| Checkpoint::at_origin(&control, partition.partition));
+                let retried = std::mem::replace(&mut checkpoint.retries, control.retries) < control.retries;
+                let rules = Rules {
+                    identical: hold.record.identical,
+                    fills: hold.record.fills,
+                    follows_log_start: hold.record.follows_log_start,
+                    accepts_loss: checkpoint.failure.take_if(|_| retried).is_some() && control.accept_lost,
+                    request_timeout: config.request_timeout,
+                    remembered_for: self.remembered_for,
+                };
+                checkpoint.generation = generation;
+                add_lanes(&mut checkpoint, &hold.record, &control, partition.partition);
+                self.next_pump = (self.next_pump + 1) % slots.len();
+                let partition = Partition::new(partition, checkpoint, rules, now, settles_at);
+                slots[self.next_pump].push(Slot::new(partition, hold.clone()));
+            }
+            self.held.insert(name, held);
+        }
+        for (pump, slots) in self.pumps.iter().zip(slots) {
+            let _ = pump.send(Command::Start(slots));
+        }
+        Ok(())
+    }
+
+    fn tell_pumps(&self, topics: HashSet<Arc<str>>, patient: bool) {
+        for pump in self.pumps.iter().filter(|_| !topics.is_empty()) {
+            let _ = pump.send(Command::Stop { topics: topics.clone(), patient });
+        }
+    }
+
+    /// How many offsets the other workers have yet to copy, of what the source held when this was first asked.
+    async fn left_to_others(&self, goals: &mut Option<BTreeMap<TopicPartition, i64>>) -> Result<i64> {
+        let Context { link, state, .. } = &*self.context;
+        if state.topics()?.is_empty() && state.all::<TopicFailure>("")?.is_empty() {
+            return Ok(1);
+        }
+        let topics =
+            progress::read(&link.target, state, |name| self.held.contains_key(name), Proof::LastBatch)
+                .await?;
+        if goals.is_none() {
+            let sources = topics.values().flat_map(|topic| topic.record.source_partitions());
+            let ends = link
+                .source
+                .offsets(sources.collect::<Vec<_>>(), OffsetAt::Latest, Isolation::Committed)
+                .await;
+            *goals = Some(ends.into_iter().filter_map(|(name, end)| Some((name, end.ok()?))).collect());
+        }
+        let mut left = 0;
+        for partition in topics.values().flat_map(|topic| &topic.partitions) {
+            let checkpoint = &partition.checkpoint;
+            if checkpoint.failure.is_none() {
+                let goal = |lane: &Lane| {
+                    let name = TopicPartition::new(lane.topic.clone(), partition.partition.partition);
+                    goals.as_ref().and_then(|goals| goals.get(&name).copied()).unwrap_or(0)
+                };
+                left +=
+                    checkpoint.lanes.iter().map(|lane| (goal(lane) - lane.position.0).max(0)).sum::<i64>();
+                left += i64::from(checkpoint.lanes.is_empty() || partition.is_filling());
+            }
+        }
+        Ok(left)
+    }
+
+    /// What a longer run would have got to.
+    async fn finish_duties(&self) -> Result<()> {
+        if let Some(steward) = &self.steward {
+            steward.conclude().await;
+        }
+        Ok(())
+    }
+
+    fn check_moving(&self, last_move: &mut (Instant, (i64, u64)), reached: (i64, u64)) -> Result<()> {
+        if reached != last_move.1 {
+            *last_move = (Instant::now(), reached);
+        }
+        let config = &self.context.link.config;
+        let limit = 3 * (config.lease + config.request_timeout);
+        let trouble = self
+            .context
+            .trouble
+            .lock()
+            .unwrap()
+            .clone()
+            .filter(|(at, _)| *at + Duration::from_secs(1) > last_move.0);
+        match trouble {
+            Some((_, Error::Cluster(error))) if error.is_denied() => Err(error.into()),
+            _ if last_move.0.elapsed() < limit => Ok(()),
+            Some((_, error)) => Err(error),
+            None => Err(Error::TimedOut(format!(
+                "the mirror is not caught up, and has copied nothing for {limit:?}. `cutover status` shows which topics lag"
+            ))),
+        }
+    }
+}
+
+/// Gives the checkpoint a lane for each source topic that has its partition.
+fn add_lanes(checkpoint: &mut Checkpoint, record: &TopicRecord, control: &Control, partition: i32) {
+    for (topic, _) in record.partitions.iter().filter(|&(_, &count)| partition < count) {
+        if checkpoint.lane_of(topic).is_none() {
+            let (position, begun) = (control.origin(partition).source, !control.origins.is_empty());
+            checkpoint.lanes.push(Lane { topic: topic.as_str().into(), position, begun, ..Lane::default() });
+        }
+    }
+}
