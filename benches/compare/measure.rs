@@ -1,0 +1,113 @@
+//! Watches a tool's process and the target's ends. It reads `/proc`, so it needs Linux.
+
+use std::fs;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use cutover_wire::TopicPartition;
+use cutover_wire::cluster::{Isolation, OffsetAt};
+
+use crate::Result;
+use crate::digest::Digest;
+use crate::rig::Rig;
+use crate::workloads::Workload;
+
+/// The clock starts when this much is copied, which leaves out start-up, and a JVM's worst moments.
+const WARM_UP: f64 = 0.2;
+const STALLED: Duration = Duration::from_secs(300);
+
+#[derive(Clone, Copy)]
+pub struct Figures {
+    /// MB of keys and values a second.
+    pub rate: f64,
+    /// The tool's CPU-seconds for each GB of them.
+    pub cpu: f64,
+    /// Its peak resident memory, in MiB.
+    pub memory: f64,
+}
+
+/// A child that is killed when dropped.
+pub struct Process(Child);
+
+impl Process {
+    pub fn start(mut command: Command) -> Result<Self> {
+        Ok(Self(command.stdin(Stdio::null()).stdout(Stdio::null()).spawn()?))
+    }
+
+    /// User and system time so far, in seconds. It can be read until the child is waited for.
+    pub fn cpu(&self) -> Result<f64> {
+        let stat = fs::read_to_string(format!("/proc/{}/stat", self.0.id()))?;
+        let ticks = stat.rsplit(')').next().unwrap_or_default().split_whitespace().skip(11).take(2);
+        Ok(ticks.map(str::parse::<f64>).sum::<std::result::Result<f64, _>>()? / 100.0)
+    }
+
+    /// The peak so far, in MiB; `None` once it has ended.
+    pub fn memory(&self) -> Option<f64> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.0.id())).ok()?;
+        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+        Some(peak.trim_end_matches("kB").trim().parse::<f64>().ok()? / 1024.0)
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+pub async fn copy(rig: &Rig, command: Command, workload: &Workload, expected: &Digest) -> Result<Figures> {
+    watch(rig, &[Process::start(command)?], workload, expected).await
+}
+
+/// Measures a copy that `processes` make together.
+pub async fn watch(
+    rig: &Rig,
+    processes: &[Process],
+    workload: &Workload,
+    expected: &Digest,
+) -> Result<Figures> {
+    let partitions =
+        Vec::from_iter((0..workload.partitions).map(|index| TopicPartition::new(workload.name, index)));
+    let total = if workload.identical { expected.offsets } else { expected.records() } as f64;
+    let (mut first, mut last, mut memory) = (None, (Instant::now(), 0.0), 0.0);
+    loop {
+        // Asking costs the brokers time for each partition.
+        tokio::time::sleep(Duration::from_millis(10) + Duration::from_micros(50) * partitions.len() as u32)
+            .await;
+        memory = processes.iter().filter_map(Process::memory).fold(memory, f64::max);
+        let ends = rig.target.offsets(partitions.clone(), OffsetAt::Latest, Isolation::Uncommitted).await;
+        let (now, done) = (Instant::now(), ends.into_values().flatten().sum::<i64>() as f64 / total);
+        let cpu = processes.iter().map(Process::cpu).sum::<Result<f64>>()?;
+        match first {
+            None if done >= 1.0 => return Err("the copy was too quick to measure: raise --scale".into()),
+            None if done >= WARM_UP => first = Some((now, done, cpu)),
+            Some((since, before, cpu_before)) if done >= 1.0 => {
+                let megabytes = expected.bytes as f64 * (1.0 - before) / 1e6;
+                let rate = megabytes / (now - since).as_secs_f64();
+                return Ok(Figures { rate, cpu: (cpu - cpu_before) / megabytes * 1000.0, memory });
+            }
+            _ if done > last.1 => last = (now, done),
+            _ if now > last.0 + STALLED => {
+                return Err(format!("{}: stalled at {done:.2}", workload.name).into());
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Measures a command from its start to its end, which must be a success.
+pub fn whole_run(command: Command, expected: &Digest) -> Result<Figures> {
+    let (started, mut process, mut memory) = (Instant::now(), Process::start(command)?, 0.0);
+    while let Some(peak) = process.memory() {
+        memory = peak;
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    let megabytes = expected.bytes as f64 / 1e6;
+    let figures = Figures {
+        rate: megabytes / started.elapsed().as_secs_f64(),
+        cpu: process.cpu()? / megabytes * 1000.0,
+        memory,
+    };
+    if process.0.wait()?.success() { Ok(figures) } else { Err("cutover verify failed".into()) }
+}
