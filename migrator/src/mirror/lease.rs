@@ -140,6 +140,8 @@ impl Lease {
             .with_group_id(self.group_id())
             .with_generation_id(joined.generation_id)
             .with_member_id(self.member.clone())
+            .with_protocol_type(Some(PROTOCOL_TYPE.into()))
+            .with_protocol_name(Some(PROTOCOL.into()))
             .with_assignments(assignments.collect());
         let asked_at = Instant::now();
         let mut synced = coordinator.send_with(&sync, waits()).await?;
