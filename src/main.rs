@@ -1,5 +1,6 @@
 //! The `cutover` command: arguments in, tables or JSON out. Each subcommand has a file of its own.
 
+mod check;
 mod cli;
 mod completions;
 mod metrics;
@@ -31,6 +32,8 @@ struct Cli {
 #[derive(Subcommand)]
 #[allow(clippy::large_enum_variant, reason = "a process parses one command")]
 enum Command {
+    /// Plan a move and find what would stop it, changing nothing
+    Check(check::Args),
     /// Copy the link's topics to the target, and keep them in step
     Mirror(mirror::Args),
     /// Print the JSON Schema of a link file, for editors
@@ -42,6 +45,7 @@ enum Command {
 impl Command {
     async fn run(self, out: Output) -> Outcome {
         match self {
+            Self::Check(args) => check::run(args, out).await,
             Self::Mirror(args) => mirror::run(args, out).await,
             Self::Schema(args) => schema::run(args, out),
             Self::Completions(args) => completions::run(args, out),

@@ -4,6 +4,7 @@
 
 pub mod acls;
 pub mod catalog;
+pub mod check;
 pub mod checkpoint;
 pub mod disk;
 mod error;

@@ -18,6 +18,7 @@ use twox_hash::XxHash3_128;
 use crate::catalog::Catalog;
 use crate::state::{Entry, Promotion, StateLog, Stored};
 use crate::{Error, Link, Result};
+pub(crate) use fence::raised as fence_acls;
 pub use fence::{fence, fenced, lift_fence, plan_fence};
 pub(crate) use index::Index;
 pub(crate) use plan::Plan;
@@ -60,7 +61,7 @@ pub async fn refresh(link: &Link, state: &StateLog) -> Result<()> {
 }
 
 /// The source's ACLs, without those that came with a fence of ours.
-pub(crate) async fn of_source(link: &Link, state: &StateLog) -> Result<BTreeSet<Acl>> {
+async fn of_source(link: &Link, state: &StateLog) -> Result<BTreeSet<Acl>> {
     let mut acls = link.source.acls().await?.unwrap_or_default();
     // A fence is stored before it is raised, so this order misses none.
     state.catch_up().await?;

@@ -110,6 +110,14 @@ impl Filter {
         self.exclude.iter().find(|pattern| pattern.matches(name))
     }
 
+    /// The names that are included one by one, and not excluded.
+    pub(crate) fn spelled_out(&self) -> impl Iterator<Item = String> {
+        let parts = self.include.iter().flat_map(|pattern| pattern.text.split('|'));
+        parts
+            .map(|part| part.replace("\\.", "."))
+            .filter(|name| super::is_topic_name(name) && self.matches(name))
+    }
+
     /// Whether the user spelled `name` out, which beats a default exclusion.
     pub(crate) fn names(&self, name: &str) -> bool {
         self.include.iter().any(|pattern| pattern.names(name))

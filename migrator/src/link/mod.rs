@@ -1,7 +1,7 @@
 //! A link: two clusters, and what moves from one to the other.
 
 mod config;
-mod endpoint;
+pub(crate) mod endpoint;
 mod filter;
 pub(crate) mod values;
 

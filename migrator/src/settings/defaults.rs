@@ -14,6 +14,11 @@ impl Defaults {
         self.0.contains_key(key) || self.0.is_empty() && !key.ends_with(".max.ms")
     }
 
+    /// Whether the target is known to lack the setting, or to keep it to itself.
+    pub fn refuses(&self, key: &str) -> bool {
+        !self.0.is_empty() && !self.0.contains_key(key)
+    }
+
     pub fn get(&self, key: &str) -> Option<&str> {
         self.0.get(key)?.as_deref()
     }

@@ -189,11 +189,7 @@ impl Planned {
     pub(crate) fn following(&self, current: &Configs, replicas: usize, target: &Defaults) -> Changes {
         let mut changes = Changes::new();
         for (key, value) in self.values.iter().filter(|(key, _)| role(key) != Role::Held) {
-            let value = match self.number(key) {
-                // More than there are replicas would stop every write.
-                Some(count) if key == MIN_INSYNC => count.min(replicas as i64).to_string(),
-                _ => value.clone(),
-            };
+            let value = fitted(key, value, replicas);
             let differs = match current.get(key) {
                 Some(entry) => !entry.read_only && !entry.value.as_ref().is_some_and(|now| same(now, &value)),
                 // The link asked for it by name, so the target gets to say why not.
@@ -210,6 +206,17 @@ impl Planned {
         changes
     }
 
+    /// The overrides that a new topic ends with, as far as the target's defaults are known.
+    pub(crate) fn overrides(&self, replicas: usize, target: &Defaults) -> Values {
+        let foreseen =
+            self.values.iter().filter(|(key, _)| target.get(key).is_some() || role(key) == Role::Destination);
+        foreseen
+            .filter_map(|(key, value)| {
+                Some((key.clone(), target.override_for(key, &fitted(key, value, replicas))?))
+            })
+            .collect()
+    }
+
     /// What replaces the held settings at promotion.
     pub(crate) fn releasing(&self, target: &Defaults) -> Changes {
         let released = |key: String| {
@@ -217,6 +224,14 @@ impl Planned {
             (key, value)
         };
         self.held(target).into_keys().map(released).collect()
+    }
+}
+
+/// More in-sync replicas than there are would stop every write.
+fn fitted(key: &str, value: &str, replicas: usize) -> String {
+    match value.parse::<usize>() {
+        Ok(count) if key == MIN_INSYNC => count.min(replicas).to_string(),
+        _ => value.to_owned(),
     }
 }
 

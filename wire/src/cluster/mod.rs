@@ -11,6 +11,7 @@ mod leaders;
 mod markers;
 mod metadata;
 mod offsets;
+mod probes;
 mod produce;
 mod session;
 mod topics;
