@@ -5,6 +5,8 @@ mod cli;
 mod completions;
 mod metrics;
 mod mirror;
+#[cfg(feature = "rehearse")]
+mod rehearse;
 mod schema;
 
 use std::process::ExitCode;
@@ -34,6 +36,9 @@ struct Cli {
 enum Command {
     /// Plan a move and find what would stop it, changing nothing
     Check(check::Args),
+    /// Rehearse a migration from scenario files, faults included
+    #[cfg(feature = "rehearse")]
+    Rehearse(rehearse::Args),
     /// Copy the link's topics to the target, and keep them in step
     Mirror(mirror::Args),
     /// Print the JSON Schema of a link file, for editors
@@ -46,6 +51,8 @@ impl Command {
     async fn run(self, out: Output) -> Outcome {
         match self {
             Self::Check(args) => check::run(args, out).await,
+            #[cfg(feature = "rehearse")]
+            Self::Rehearse(args) => rehearse::run(args, out).await,
             Self::Mirror(args) => mirror::run(args, out).await,
             Self::Schema(args) => schema::run(args, out),
             Self::Completions(args) => completions::run(args, out),
@@ -53,8 +60,14 @@ impl Command {
     }
 }
 
+fn main() -> ExitCode {
+    #[cfg(feature = "rehearse")]
+    cutover_harness::hook();
+    run()
+}
+
 #[tokio::main]
-async fn main() -> ExitCode {
+async fn run() -> ExitCode {
     let cli = Cli::parse();
     cli.log.install();
     let out = Output::new(cli.json);

@@ -1,0 +1,3 @@
+//! Outcomes, as people read them.
+
+pub mod terminal;
