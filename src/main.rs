@@ -3,11 +3,21 @@
 mod check;
 mod cli;
 mod completions;
+mod control;
+mod failover;
+mod finish;
+mod groups;
 mod metrics;
 mod mirror;
+mod offsets;
+mod promote;
 #[cfg(feature = "rehearse")]
 mod rehearse;
+mod replay;
+mod reverse;
 mod schema;
+mod status;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -41,6 +51,32 @@ enum Command {
     Rehearse(rehearse::Args),
     /// Copy the link's topics to the target, and keep them in step
     Mirror(mirror::Args),
+    /// Show each topic's state and lag
+    Status(status::Args),
+    /// Prove that the target holds what the source does
+    Verify(verify::Args),
+    /// Describe, sync, move or reset consumer groups
+    #[command(subcommand)]
+    Groups(groups::Command),
+    /// Translate source offsets to the target's
+    #[command(subcommand)]
+    Offsets(offsets::Command),
+    /// Hand topics over to the applications on the target
+    Promote(promote::Args),
+    /// Promote topics as they stand, when the source is gone
+    Failover(failover::Args),
+    /// Mirror promoted topics back to the old cluster, so that the move can be undone
+    Reverse(reverse::Args),
+    /// Stop copying topics
+    Pause(control::PauseArgs),
+    /// Go on with paused topics, and try failed partitions again
+    Resume(control::ResumeArgs),
+    /// Discard a topic's copy, so that it is mirrored again
+    Resync(control::ResyncArgs),
+    /// List who still uses the source, then remove the link's fences, held settings and state
+    Finish(finish::Args),
+    /// Copy ranges of offsets into another topic
+    Replay(replay::Args),
     /// Print the JSON Schema of a link file, for editors
     Schema(schema::Args),
     /// Print a completion script for a shell
@@ -54,6 +90,18 @@ impl Command {
             #[cfg(feature = "rehearse")]
             Self::Rehearse(args) => rehearse::run(args, out).await,
             Self::Mirror(args) => mirror::run(args, out).await,
+            Self::Status(args) => status::run(args, out).await,
+            Self::Verify(args) => verify::run(args, out).await,
+            Self::Groups(args) => groups::run(args, out).await,
+            Self::Offsets(args) => offsets::run(args, out).await,
+            Self::Promote(args) => promote::run(args, out).await,
+            Self::Failover(args) => failover::run(args, out).await,
+            Self::Reverse(args) => reverse::run(args, out).await,
+            Self::Pause(args) => control::pause(args, out).await,
+            Self::Resume(args) => control::resume(args, out).await,
+            Self::Resync(args) => control::resync(args, out).await,
+            Self::Finish(args) => finish::run(args, out).await,
+            Self::Replay(args) => replay::run(args, out).await,
             Self::Schema(args) => schema::run(args, out),
             Self::Completions(args) => completions::run(args, out),
         }

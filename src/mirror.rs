@@ -42,7 +42,7 @@ pub async fn run(args: Args, out: Output) -> Outcome {
     Ok(Exit::done_if(if args.until_caught_up { report.caught_up } else { report.failures.is_empty() }))
 }
 
-async fn show_progress(monitor: &Monitor) -> std::convert::Infallible {
+pub async fn show_progress(monitor: &Monitor) -> std::convert::Infallible {
     let progress = Progress::new("mirroring", Unit::Records);
     loop {
         tokio::time::sleep(Duration::from_millis(250)).await;
@@ -51,7 +51,7 @@ async fn show_progress(monitor: &Monitor) -> std::convert::Infallible {
     }
 }
 
-fn render(report: &MirrorReport) -> String {
+pub fn render(report: &MirrorReport) -> String {
     let mut lines = vec![format!(
         "{} {} records ({}) of {} topics in {}.",
         if report.caught_up { "Caught up: copied" } else { "Copied" },

@@ -88,6 +88,18 @@ pub async fn outlook(link: &Link, catalog: &Catalog) -> Result<Outlook> {
     Ok(outlook)
 }
 
+/// The size of the largest replica of each partition. It is 0 where the cluster does not tell.
+pub(crate) async fn partition_sizes(
+    cluster: &Cluster,
+    partitions: Vec<TopicPartition>,
+) -> BTreeMap<TopicPartition, u64> {
+    let usage = if partitions.is_empty() { None } else { usage(cluster).await }.unwrap_or_default();
+    partitions
+        .into_iter()
+        .map(|name| (name.clone(), usage.size(&name.topic, name.partition as usize)))
+        .collect()
+}
+
 #[derive(Default)]
 struct Usage {
     /// The largest replica of each partition.

@@ -40,3 +40,13 @@ impl Error {
         }
     }
 }
+
+/// The first few of `items`, and how many more there are, for a message that must stay readable.
+pub fn listed<T: std::fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
+    let mut items = items.into_iter();
+    let first = Vec::from_iter(items.by_ref().take(8).map(|item| item.to_string())).join(", ");
+    match items.count() {
+        0 => first,
+        more => format!("{first} and {more} more"),
+    }
+}

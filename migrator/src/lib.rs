@@ -2,26 +2,42 @@
 //!
 //! Each operation takes a link between two clusters and gives a report. The library never prints.
 
+mod accept;
 pub mod acls;
 pub mod catalog;
 pub mod check;
 pub mod checkpoint;
+pub mod control;
 pub mod disk;
 mod error;
+pub mod finish;
+pub mod groups;
 pub mod link;
 pub mod log_start;
+mod meter;
 pub mod mirror;
 pub mod offset_map;
 mod offsets;
 pub mod progress;
+pub mod promotion;
 pub mod provision;
 pub mod quotas;
+pub mod replay;
+pub mod reverse;
 pub mod routing;
+mod scan;
 pub mod settings;
 pub mod state;
+pub mod status;
+mod survey;
+pub mod translation;
 pub mod upkeep;
+pub mod verify;
 pub mod yaml;
 
-pub use error::{Error, Result};
+pub use accept::Accept;
+pub use error::{Error, Result, listed};
 pub use link::{Link, LinkConfig};
+pub use meter::Meter;
 pub use offsets::{SourceOffset, TargetOffset};
+pub use survey::TopicState;

@@ -76,6 +76,8 @@ pub struct Promotion {
     pub target_ends: Vec<TargetOffset>,
     /// Settings and write ACLs have been applied too.
     pub done: bool,
+    /// A reverse link writes to the source, so what follows its final ends is not late.
+    pub reversed: bool,
 }
 
 /// Why a worker cannot start a topic. It is stored under the topic's name, and removed when the cause is gone.

@@ -1,0 +1,254 @@
+//! One look at a link's topics on both clusters, from which the operator's commands decide.
+
+mod topic;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use cutover_wire::cluster::{Isolation, OffsetAt};
+use cutover_wire::{Cluster, TopicPartition};
+use tokio::time::Instant;
+
+pub use topic::TopicState;
+pub(crate) use topic::{SourceLog, Surveyed};
+
+use crate::catalog::Catalog;
+use crate::checkpoint::{Failure, FailureKind};
+use crate::link::OffsetsMode;
+use crate::progress::{self, Proof, TopicProgress};
+use crate::scan::offsets;
+use crate::state::{StateLog, TopicFailure};
+use crate::{Error, Link, Result, SourceOffset};
+
+/// How long a wait allows for a mirror that is only just starting.
+const MIRROR_GRACE: Duration = Duration::from_secs(3);
+
+/// How far each source partition is to be copied.
+pub(crate) type Cut = BTreeMap<TopicPartition, SourceOffset>;
+
+pub(crate) struct Survey {
+    /// By name on the target.
+    pub topics: BTreeMap<String, Surveyed>,
+    /// It was not narrowed to some of the link's topics.
+    pub is_whole: bool,
+}
+
+/// Reads a link's state, and refuses it if it was written for another source.
+pub(crate) async fn open_state(link: &Link) -> Result<StateLog> {
+    let state = StateLog::open(&link.target, &link.config.name).await?;
+    let source = link.source.cached();
+    if !source.brokers.is_empty() {
+        state.check_source(&source.cluster_id)?;
+    }
+    Ok(state)
+}
+
+impl Survey {
+    /// Looks at the topics that have one of `names` on either cluster, or at all if there are no names.
+    pub async fn take(link: &Link, state: &StateLog, names: &[String], proof: Proof) -> Result<Self> {
+        let catalog = Catalog::read(link).await?;
+        state.catch_up().await?;
+        let metadata = link.source.cached();
+        let mut topics = BTreeMap::new();
+        for (name, linked) in &catalog.topics {
+            let sources = linked.sources.iter().map(|source| source.name.to_string()).collect();
+            let has_own_retention = linked.merge || linked.options.retention.is_some();
+            topics.insert(
+                name.clone(),
+                Surveyed { has_own_retention, ..Surveyed::new(name, sources, linked.offsets) },
+            );
+        }
+        for (name, mut topic) in stored_topics(link, state)? {
+            // A copy outlives its source.
+            topic.sources.retain(|source| !metadata.topics.contains_key(source.as_str()));
+            match topics.get_mut(&name) {
+                Some(linked) => linked.sources.append(&mut topic.sources),
+                None if topic.sources.is_empty() => {}
+                None => _ = topics.insert(name, topic),
+            }
+        }
+        let mut survey = Self::select(link, topics, names)?;
+
+        // The source comes first, so that a position below its start is a loss and not a race.
+        let sources = survey.topics.values().flat_map(|topic| &topic.sources);
+        let existing = sources.filter_map(|source| metadata.topics.get(source.as_str()));
+        let logs =
+            source_logs(&link.source, existing.flat_map(|topic| topic.topic_partitions()).collect()).await?;
+        survey.read_target(link, state, proof).await?;
+        for topic in survey.topics.values_mut() {
+            for source in topic.sources.iter().map(String::as_str) {
+                let found = metadata.topics.get(source);
+                let copied = topic.progress.as_ref().and_then(|progress| progress.record.sources.get(source));
+                if copied.is_some() && copied != found.map(|found| &found.id) {
+                    topic.failure = Some(Failure::replaced(FailureKind::SourceReplaced, source));
+                } else if let Some(found) = found {
+                    topic.logs.extend(found.topic_partitions().map(|name| (name.clone(), logs[&name])));
+                }
+            }
+        }
+        Ok(survey)
+    }
+
+    /// Like [`Survey::take`] without the source, whose logs are as the mirror last saw them.
+    pub async fn of_target(link: &Link, state: &StateLog, names: &[String], proof: Proof) -> Result<Self> {
+        state.catch_up().await?;
+        let mut survey = Self::select(link, stored_topics(link, state)?, names)?;
+        survey.read_target(link, state, proof).await?;
+        for topic in survey.topics.values_mut() {
+            for at in topic.progress.iter().flat_map(|progress| &progress.partitions) {
+                topic.logs.extend(at.checkpoint.lanes.iter().map(|lane| {
+                    let end = lane.source_end.max(lane.position);
+                    let log = SourceLog { start: SourceOffset(0), stable: end, end };
+                    (TopicPartition::new(lane.topic.clone(), at.partition.partition), log)
+                }));
+            }
+        }
+        Ok(survey)
+    }
+
+    /// Drops the topics for which `keep` does not hold.
+    pub fn retain(&mut self, keep: impl Fn(&Surveyed) -> bool) {
+        self.topics.retain(|_, topic| keep(topic));
+        self.is_whole = false;
+    }
+
+    /// The target topics' names.
+    pub fn names(&self) -> Vec<String> {
+        self.topics.keys().cloned().collect()
+    }
+
+    /// The names of the source topics.
+    pub fn source_names(&self) -> Vec<String> {
+        self.topics.values().flat_map(|topic| topic.sources.clone()).collect()
+    }
+
+    /// The stable end of every source partition, or its final end if its topic is promoted.
+    pub fn cut(&self) -> Cut {
+        let logs = self.topics.values().flat_map(|topic| topic.logs.keys().map(move |name| (topic, name)));
+        logs.map(|(topic, name)| (name.clone(), topic.due(name))).collect()
+    }
+
+    /// The same topics, looked at again.
+    pub async fn again(&self, link: &Link, state: &StateLog, proof: Proof) -> Result<Self> {
+        if self.topics.is_empty() {
+            return Ok(Self { topics: BTreeMap::new(), is_whole: false });
+        }
+        let mut survey = Self::take(link, state, &self.names(), proof).await?;
+        survey.topics.retain(|name, _| self.topics.contains_key(name));
+        Ok(survey)
+    }
+
+    /// Looks again until every topic that can has passed `cut`, the time is up, or no mirror is running.
+    pub async fn await_cut(
+        mut self,
+        link: &Link,
+        state: &StateLog,
+        cut: &Cut,
+        timeout: Duration,
+    ) -> Result<Self> {
+        let (mut wait, mut mirror_seen) = (Wait::new(timeout), Instant::now());
+        while self.topics.values().any(|topic| topic.can_advance() && topic.behind(cut).next().is_some()) {
+            if !progress::workers(&link.target, state.link()).await?.is_empty() {
+                mirror_seen = Instant::now();
+            }
+            if mirror_seen.elapsed() > MIRROR_GRACE || !wait.pause().await {
+                break;
+            }
+            self = self.again(link, state, Proof::LastBatch).await?;
+        }
+        Ok(self)
+    }
+
+    fn select(link: &Link, mut topics: BTreeMap<String, Surveyed>, names: &[String]) -> Result<Self> {
+        let mut targets = BTreeMap::new();
+        for (name, topic) in &topics {
+            targets.extend(topic.sources.iter().map(|source| (source.clone(), name.clone())));
+        }
+        let mut chosen = BTreeMap::new();
+        for name in names {
+            let is_target = topics.contains_key(name) || chosen.contains_key(name);
+            let target = if is_target { Some(name) } else { targets.get(name) }.ok_or_else(|| {
+                Error::Refused(format!(
+                    "topic {name} is not in the link {}. Check its spelling; `cutover status` lists the link's topics",
+                    link.config.name
+                ))
+            })?;
+            chosen.extend(topics.remove_entry(target));
+        }
+        Ok(Self { topics: if names.is_empty() { topics } else { chosen }, is_whole: names.is_empty() })
+    }
+
+    async fn read_target(&mut self, link: &Link, state: &StateLog, proof: Proof) -> Result<()> {
+        let mut started =
+            progress::read(&link.target, state, |name| self.topics.contains_key(name), proof).await?;
+        for (name, topic) in &mut self.topics {
+            topic.progress = started.remove(name);
+            topic.control = state.control(name)?;
+            topic.promotion = state.get(name)?;
+            let replaced =
+                topic.progress.as_ref().and_then(|progress: &TopicProgress| progress.failure.clone());
+            topic.failure = replaced.or(state.get(name)?.map(|TopicFailure(failure)| failure));
+        }
+        Ok(())
+    }
+}
+
+/// The refusal of a command that would otherwise succeed by doing nothing.
+pub(crate) fn no_topics(link: &Link) -> Error {
+    Error::Refused(format!(
+        "the link {} has no topics. Check its name, and the patterns that choose its topics",
+        link.config.name
+    ))
+}
+
+/// The started topics that the link's filter takes.
+fn stored_topics(link: &Link, state: &StateLog) -> Result<BTreeMap<String, Surveyed>> {
+    let mut records = state.topics()?;
+    records.retain(|_, record| record.sources.keys().any(|source| link.config.topics.matches(source)));
+    let topics = records.into_iter().map(|(name, record)| {
+        let mode = if record.identical { OffsetsMode::Identical } else { link.config.offsets };
+        let topic = Surveyed::new(&name, record.sources.into_keys().collect(), mode);
+        (name, topic)
+    });
+    Ok(topics.collect())
+}
+
+/// Where each source partition starts and ends.
+pub(crate) async fn source_logs(
+    source: &Cluster,
+    partitions: Vec<TopicPartition>,
+) -> Result<BTreeMap<TopicPartition, SourceLog>> {
+    let (starts, stable, ends) = tokio::try_join!(
+        offsets(source, partitions.clone(), OffsetAt::Earliest, Isolation::Uncommitted),
+        offsets(source, partitions.clone(), OffsetAt::Latest, Isolation::Committed),
+        offsets(source, partitions, OffsetAt::Latest, Isolation::Uncommitted),
+    )?;
+    let logs = starts.into_iter().zip(stable.into_values()).zip(ends.into_values());
+    let log = |((name, start), stable): (_, i64), end: i64| {
+        let [start, stable, end] = [start, stable.max(start), end.max(stable).max(start)].map(SourceOffset);
+        (name, SourceLog { start, stable, end })
+    };
+    Ok(logs.map(|(first, end)| log(first, end)).collect())
+}
+
+/// The pauses of a wait that has a deadline.
+pub(crate) struct Wait {
+    deadline: Option<Instant>,
+    pause: Duration,
+}
+
+impl Wait {
+    pub fn new(timeout: Duration) -> Self {
+        Self { deadline: Instant::now().checked_add(timeout), pause: Duration::from_millis(10) }
+    }
+
+    /// Pauses before the next look. False once the time is up.
+    pub async fn pause(&mut self) -> bool {
+        if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            return false;
+        }
+        tokio::time::sleep(self.pause).await;
+        self.pause = (self.pause * 3 / 2).min(Duration::from_millis(250));
+        true
+    }
+}
