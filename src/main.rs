@@ -4,9 +4,11 @@ mod check;
 mod cli;
 mod completions;
 mod control;
+mod export;
 mod failover;
 mod finish;
 mod groups;
+mod import;
 mod metrics;
 mod mirror;
 mod offsets;
@@ -77,6 +79,10 @@ enum Command {
     Finish(finish::Args),
     /// Copy ranges of offsets into another topic
     Replay(replay::Args),
+    /// Write the target's topics as Kubernetes resources, or the offset map
+    Export(export::Args),
+    /// Turn a MirrorMaker 2, Lenses K2K or ClusterLink configuration into a link file
+    Import(import::Args),
     /// Print the JSON Schema of a link file, for editors
     Schema(schema::Args),
     /// Print a completion script for a shell
@@ -102,6 +108,8 @@ impl Command {
             Self::Resync(args) => control::resync(args, out).await,
             Self::Finish(args) => finish::run(args, out).await,
             Self::Replay(args) => replay::run(args, out).await,
+            Self::Export(args) => export::run(args, out).await,
+            Self::Import(args) => import::run(args, out),
             Self::Schema(args) => schema::run(args, out),
             Self::Completions(args) => completions::run(args, out),
         }
