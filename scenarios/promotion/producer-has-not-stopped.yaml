@@ -6,7 +6,7 @@ steps:
   - produce: { topic: orders, rate: 200/s }
   - start: mirror
   - wait: caught-up
-  - refused: { step: { promote: { timeout: 3s } }, saying: [producer] }
+  - refused: { step: { promote: { quiet_period: 2s, timeout: 3s } }, saying: [producer] }
   - wait: { more: 50 }
   - stop: producers
   - promote: orders

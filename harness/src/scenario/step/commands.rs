@@ -24,6 +24,9 @@ pub struct Scope {
     /// For `promote`: fences the source first.
     #[serde(default, skip_serializing_if = "is_default")]
     pub fence: bool,
+    /// For `promote`: how long the source must stand still. The default is 200ms.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub quiet_period: Option<Period>,
     /// How long the command waits for a condition. The default is half of a step's time.
     #[serde(default, skip_serializing_if = "is_default")]
     pub timeout: Option<Period>,
@@ -36,7 +39,7 @@ fn or_a_name(schema: &mut schemars::Schema) {
 impl Serialize for Scope {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match &self.topics[..] {
-            [topic] if self.accept.is_empty() && !self.fence && self.timeout.is_none() => {
+            [topic] if *self == (Self { topics: self.topics.clone(), ..Self::default() }) => {
                 serializer.serialize_str(topic)
             }
             _ => Self::serialize(self, serializer),
