@@ -33,5 +33,5 @@ pub use {
     connection::{Call, Connection},
     error::{Error, Result},
     properties::{Properties, read_text, write_properties},
-    security::{Security, sasl::missing_login},
+    security::{Security, librdkafka_security, sasl::missing_login},
 };

@@ -3,19 +3,23 @@
 //! A backend only provides brokers. Topics, records, groups and ACLs are made over Kafka's protocol, in the
 //! same way on all of them.
 
+mod container;
+mod existing;
 mod fake;
 mod local;
 
 use std::io::Write;
 use std::time::Duration;
 
+pub use container::Container;
 use cutover_wire::{ClientConfig, Cluster, TopicPartition};
+pub use existing::Existing;
 pub use fake::Fake;
 use futures_util::future::BoxFuture;
 pub use local::Local;
 
 use crate::Result;
-use crate::scenario::{Disturbance, Scenario, Side};
+use crate::scenario::{Disturbance, Scenario, Side, Step};
 
 /// A provider of clusters. One backend serves many rehearsals at once.
 pub trait Backend: Send + Sync {
@@ -31,6 +35,11 @@ pub trait Backend: Send + Sync {
     /// Whether rehearsals share its clusters, and so want a prefix on their names.
     fn shares_clusters(&self) -> bool {
         false
+    }
+
+    /// Takes from a prefixed scenario whatever would reach beyond its prefix.
+    fn confine(&self, scenario: Scenario) -> Scenario {
+        scenario
     }
 
     /// Provides one cluster of a scenario. `prefix` is the one that the scenario's names carry, if any.
@@ -56,13 +65,25 @@ pub struct Pace {
     pub concurrency: usize,
 }
 
+impl Pace {
+    /// For real brokers on this machine.
+    const REAL: Self = Self {
+        lease: Duration::from_secs(2),
+        request_timeout: Duration::from_secs(4),
+        step_timeout: Duration::from_secs(150),
+        concurrency: 6,
+    };
+}
+
 /// The brokers of one cluster, for the length of one rehearsal.
 pub trait Brokers: Send + Sync {
     /// How `user` reaches them, or else someone who may do everything. Without ACLs all are the same.
     fn access(&self, user: Option<&str>) -> Access;
 
     /// Stops or starts a broker, or moves its work. `admin` is connected to these brokers.
-    fn disturb<'a>(&'a self, disturbance: Disturbance, admin: &'a Cluster) -> BoxFuture<'a, Result<()>>;
+    fn disturb<'a>(&'a self, disturbance: Disturbance, _admin: &'a Cluster) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move { Err(format!("this backend cannot do {disturbance:?}").into()) })
+    }
 
     /// Runs retention, the log cleaner and producer expiry now, if they do not run every second anyway.
     fn housekeep(&self) {}
@@ -114,6 +135,11 @@ impl Access {
         Self { bootstrap: bootstrap.into(), properties: properties.map(|(k, v)| (k.into(), v.into())).into() }
     }
 
+    /// Whether it uses TLS, which the proxy cannot read.
+    pub(crate) fn is_encrypted(&self) -> bool {
+        self.properties.iter().any(|(name, value)| name == "security.protocol" && value.ends_with("SSL"))
+    }
+
     /// The security settings as a client properties file, if there are any.
     pub(crate) fn properties_file(&self) -> Result<Option<tempfile::NamedTempFile>> {
         if self.properties.is_empty() {
@@ -139,4 +165,24 @@ impl Access {
 /// A user's password on a cluster that a rehearsal starts itself.
 pub fn password_of(user: &str) -> String {
     format!("{user}-rehearsal")
+}
+
+/// What a scenario does that takes more of a broker than Kafka's protocol offers.
+fn needs_special_brokers(scenario: &Scenario) -> Option<String> {
+    let is_special = |step: &&Step| step.disturbance().is_some() || matches!(step, Step::Truncate(_));
+    let step = scenario.all_steps().into_iter().find(is_special).map(|step| format!("do `{step}`"));
+    step.or_else(|| scenario.uses_old_formats().then(|| "write message formats v0 and v1".to_owned()))
+}
+
+/// Whether a topic or group belongs to the rehearsal with this prefix. A migrator's own have it further in.
+fn is_under(name: &str, prefix: &str) -> bool {
+    name.contains(prefix)
+}
+
+/// Deletes one rehearsal's topics.
+async fn remove_prefixed(cluster: &Cluster, prefix: &str) -> Result<()> {
+    let metadata = cluster.metadata().await?;
+    let ours = metadata.topics.keys().filter(|name| is_under(name, prefix));
+    let deleted = cluster.delete_topics(&Vec::from_iter(ours.map(ToString::to_string))).await?;
+    Ok(deleted.into_values().try_for_each(|deleted| deleted)?)
 }

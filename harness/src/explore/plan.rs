@@ -97,7 +97,7 @@ impl Plan {
         let brokers = |side| self.episodes.iter().any(|episode| episode.disturbs(side)).then_some(3);
         let group = self
             .consumed
-            .map(|_| (GROUP.to_owned(), GroupShape { topics: names().collect(), consumed: None }));
+            .map(|_| (GROUP.to_owned(), GroupShape { topics: names().collect(), ..GroupShape::default() }));
         let mut scenario = Scenario {
             name: format!("explored-{}", self.seed),
             source: ClusterShape {
@@ -126,7 +126,7 @@ impl Plan {
             Step::Killed(Killed { step: promote.clone().into(), at: Some(at.into()), optional: false })
         }));
         steps.push(promote);
-        steps.extend(self.consumed.map(|_| Step::Move(Move { group: GROUP.into() })));
+        steps.extend(self.consumed.map(|_| Step::Move(Move { group: Some(GROUP.into()) })));
         if self.goes_on {
             let (cluster, records, writes) = (Side::Target, Some(10), Some(Writes::default()));
             steps.push(Step::Produce(Produce {

@@ -18,7 +18,7 @@ pub const SASL_LISTENER: &str = "SASL";
 const CONTROLLER_LISTENER: &str = "CONTROLLER";
 
 /// What a broker does every few minutes by default happens within a second, and idle brokers cost little.
-const QUICK: &[(&str, &str)] = &[
+pub(crate) const QUICK: &[(&str, &str)] = &[
     ("auto.create.topics.enable", "false"),
     ("background.threads", "3"),
     ("broker.heartbeat.interval.ms", "500"),
@@ -219,9 +219,7 @@ impl LocalKafkaBuilder {
     }
 
     fn format_storage(&self, kafka: &LocalKafka) -> io::Result<()> {
-        // Sixteen bytes in unpadded base64: the last digit holds two bits.
-        let cluster_id: String =
-            std::iter::repeat_with(fastrand::alphanumeric).take(21).chain(['A']).collect();
+        let cluster_id = new_cluster_id();
         let mut formatters = Vec::new();
         for broker in &kafka.brokers {
             let mut format = kafka.tool("kafka.tools.StorageTool");
@@ -238,6 +236,11 @@ impl LocalKafkaBuilder {
         }
         Ok(())
     }
+}
+
+/// Sixteen bytes in unpadded base64: the last digit holds two bits.
+pub(crate) fn new_cluster_id() -> String {
+    std::iter::repeat_with(fastrand::alphanumeric).take(21).chain(['A']).collect()
 }
 
 fn start_zookeeper(kafka: &LocalKafka, port: u16) -> io::Result<Child> {

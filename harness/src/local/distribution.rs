@@ -50,6 +50,11 @@ impl Distribution {
         &self.version
     }
 
+    /// Whether it has one of Kafka's own jars, such as `connect-mirror`.
+    pub(crate) fn has_library(&self, name: &str) -> bool {
+        self.libs.join(format!("{name}-{}.jar", self.version)).exists()
+    }
+
     /// The first number of the release.
     pub fn major(&self) -> u32 {
         self.version.split('.').next().and_then(|major| major.parse().ok()).unwrap_or(0)

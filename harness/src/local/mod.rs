@@ -29,6 +29,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 pub use builder::{LocalKafkaBuilder, PLAINTEXT_LISTENER, SASL_LISTENER};
+pub(crate) use builder::{QUICK, new_cluster_id};
 pub use distribution::Distribution;
 use indexmap::IndexMap;
 use janitor::Janitor;

@@ -1,3 +1,4 @@
 //! Outcomes, as people read them.
 
+pub(crate) mod advice;
 pub mod terminal;

@@ -25,6 +25,7 @@ pub fn outcome(outcome: &Outcome) -> String {
         }
     }
     lines.push(head + ")");
+    lines.extend(super::advice::lines(outcome));
 
     if outcome.verdict == Verdict::Passed {
         let held: Vec<_> = outcome.findings.iter().map(|finding| finding.check.to_string()).collect();

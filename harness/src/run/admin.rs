@@ -41,7 +41,7 @@ impl Admin {
         let new = |(name, shape): &(&String, &TopicShape), configs| NewTopic {
             name: name.to_string(),
             partitions: shape.partition_count(),
-            replication_factor: -1,
+            replication_factor: shape.replicas.map_or(-1, i16::from),
             configs,
         };
         let for_filler =

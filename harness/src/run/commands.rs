@@ -65,7 +65,7 @@ impl Run<'_> {
         Ok((status, reply))
     }
 
-    fn operation_of(&self, step: &Step) -> Result<Operation> {
+    pub(super) fn operation_of(&self, step: &Step) -> Result<Operation> {
         Ok(match step.clone() {
             Step::Check => Operation::Check,
             Step::CatchUp => Operation::CatchUp,
@@ -78,7 +78,7 @@ impl Run<'_> {
             Step::Resync(scope) => Operation::Resync(scope),
             Step::Finish => Operation::Finish,
             Step::SyncGroups => Operation::SyncGroups,
-            Step::Move(it) => Operation::MoveGroup(it.group),
+            Step::Move(it) => Operation::MoveGroups(self.scenario.groups_moved_by(&it)),
             Step::Reset(reset) => {
                 let history = self.ledger.lock();
                 let writes = history.writes.iter().filter(|write| *write.partition.topic == reset.topic);
@@ -117,7 +117,11 @@ impl Run<'_> {
             Operation::Resync(_) => *self.progress.lock().await = Default::default(),
             Operation::Status => self.note_losses(reply),
             Operation::SyncGroups => self.note_synced_groups().await?,
-            Operation::MoveGroup(group) => self.note_arrival(group, "after its move").await?,
+            Operation::MoveGroups(groups) => {
+                for group in groups {
+                    self.note_arrival(group, "after its move").await?;
+                }
+            }
             Operation::ResetGroup { group, topic, time } => self.note_reset(group, topic, *time).await?,
             Operation::Translate { topic, offsets } => {
                 ensure!(reply.offsets.len() == offsets.len(), "it gave {} offsets", reply.offsets.len());

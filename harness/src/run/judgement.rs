@@ -91,7 +91,8 @@ impl Run<'_> {
             Task::spawn(move |_| read_logs(&access, &spans, isolation, timeout))
         };
         let committed = self.isolation_matters().then(|| read("read_committed"));
-        let all = read("read_uncommitted").join().await?;
+        let loosest = if self.subject.writes_transactions() { "read_committed" } else { "read_uncommitted" };
+        let all = read(loosest).join().await?;
         self.ledger.lock().target = all;
         if let Some(committed) = committed {
             let committed = committed.join().await?;

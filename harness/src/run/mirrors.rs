@@ -92,9 +92,13 @@ impl Run<'_> {
     /// The scenario's link, with both of its ends replaced by this client's way through the proxy.
     fn link_for(&self, client: &str) -> Result<LinkConfig> {
         let endpoint = |site: &Site| -> Result<Endpoint> {
-            let brokers = site.admin.brokers.access(Some(LINK_USER)).bootstrap;
+            let access = site.admin.brokers.access(Some(LINK_USER));
             let config = site.properties.as_ref().map(|file| file.path().to_owned());
-            Ok(Endpoint { address: Some(site.proxy.bootstrap_for(client, &brokers)?), config })
+            let address = match access.is_encrypted() {
+                true => access.bootstrap,
+                false => site.proxy.bootstrap_for(client, &access.bootstrap)?,
+            };
+            Ok(Endpoint { address: Some(address), config })
         };
         let (source, target) = (endpoint(&self.source)?, endpoint(&self.target)?);
         let (mut link, default) =

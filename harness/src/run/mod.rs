@@ -3,8 +3,10 @@
 mod acls;
 mod admin;
 mod commands;
+mod copier;
 mod groups;
 mod judgement;
+mod members;
 mod mirrors;
 mod process;
 mod progress;
@@ -86,6 +88,7 @@ pub(crate) async fn rehearse(rehearsal: &Rehearsal, scenario: &Scenario) -> Outc
     }
     let prefix = format!("r{:08x}-", fastrand::u32(..));
     let prefixed = backend.shares_clusters().then(|| scenario.prefixed(&prefix)).flatten();
+    let prefixed = prefixed.map(|scenario| backend.confine(scenario));
     let (scenario, prefix) = prefixed.as_ref().map_or((scenario, None), |it| (it, Some(prefix.as_str())));
 
     match Run::new(rehearsal, scenario, prefix).await {
@@ -155,6 +158,9 @@ impl<'a> Run<'a> {
             let consumed =
                 shape.groups.iter().filter_map(|(name, group)| Some((name, group, group.consumed?)));
             self.commit(side, &Vec::from_iter(consumed)).await?;
+            for (group, _) in shape.groups.iter().filter(|(_, group)| group.active) {
+                self.admin(side).join(group).await?;
+            }
         }
         Ok(())
     }

@@ -6,6 +6,7 @@ use regex::RegexBuilder;
 use super::Run;
 use crate::error::ensure;
 use crate::outcome::EventKind;
+use crate::report::advice;
 use crate::scenario::{CONSUMERS, Killed, PRODUCERS, Saying, Side, Signal, Step};
 use crate::{Error, Result};
 
@@ -20,6 +21,9 @@ impl Run<'_> {
     }
 
     async fn dispatch(&self, step: &Step) -> Result<()> {
+        if self.subject.only_copies() && self.act_for_copier(step).await? {
+            return Ok(());
+        }
         match step {
             Step::Produce(produce) => self.produce(produce).await,
             Step::CommitTransaction(name) => self.end_transaction(name, true).await,
@@ -87,6 +91,7 @@ impl Run<'_> {
             Step::Together(lists) => {
                 try_join_all(lists.iter().map(|steps| self.steps(steps))).await.map(drop)
             }
+            Step::Check => self.command(step).await?.map(drop).map_err(|said| Error(advice::refusal(said))),
             command => self.command(command).await?.map(drop).map_err(Error),
         }
     }

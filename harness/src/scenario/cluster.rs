@@ -77,6 +77,9 @@ pub struct TopicShape {
     /// How many partitions it has. The default is one.
     #[serde(default, skip_serializing_if = "is_default")]
     pub partitions: Option<u16>,
+    /// Its replication factor. The default is the cluster's.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub replicas: Option<u8>,
     /// The offset at which every partition starts.
     #[serde(default, skip_serializing_if = "is_default")]
     pub start_offset: u64,
@@ -122,6 +125,9 @@ pub struct GroupShape {
     /// How much of each partition it has read. Without this it has committed nothing.
     #[serde(default, skip_serializing_if = "is_default")]
     pub consumed: Option<Share>,
+    /// It has a member throughout, which reads nothing.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub active: bool,
 }
 
 /// Permissions of one principal. A name that ends in `*` stands for a prefix.

@@ -113,6 +113,17 @@ impl Scenario {
         steps
     }
 
+    /// The groups that a `move` step is about.
+    pub(crate) fn groups_moved_by(&self, step: &Move) -> Vec<String> {
+        let moves = |topic: &String| self.source.topics.get(topic).is_none_or(|topic| !topic.stays);
+        let all = self.source.groups.iter().filter(|(name, group)| {
+            self.link.includes_group(name)
+                && !self.target.groups.contains_key(*name)
+                && group.topics.iter().any(moves)
+        });
+        step.group.clone().map_or_else(|| all.map(|(name, _)| name.clone()).collect(), |group| vec![group])
+    }
+
     /// Whether a step stops a broker of this cluster, or moves work between its brokers.
     pub fn disturbs(&self, side: Side) -> bool {
         self.all_steps().iter().filter_map(|step| step.disturbance()).any(|(disturbed, _)| disturbed == side)

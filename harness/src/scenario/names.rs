@@ -222,7 +222,7 @@ fn visit_step(step: &mut Step, see: &mut impl FnMut(Kind, &mut String)) {
         CommitTransaction(name) | AbortTransaction(name) => see(Kind::Transaction, name),
         Consume(super::Consume { group, .. })
         | Commit(super::Commit { group, .. })
-        | Move(super::Move { group })
+        | Move(super::Move { group: Some(group) })
         | Wait(super::Wait::Synced(group)) => see(Kind::Group, group),
         Reset(reset) => {
             see(Kind::Group, &mut reset.group);
@@ -267,7 +267,7 @@ fn visit_step(step: &mut Step, see: &mut impl FnMut(Kind, &mut String)) {
         }
         Repeat(repeat) => repeat.steps.iter_mut().for_each(|step| visit_step(step, see)),
         Together(lists) => lists.iter_mut().flatten().for_each(|step| visit_step(step, see)),
-        Wait(_) | Grant(_) | CrashBroker(_) | RestartBroker(_) | MoveCoordinators(_) => {}
+        Wait(_) | Move(_) | Grant(_) | CrashBroker(_) | RestartBroker(_) | MoveCoordinators(_) => {}
         Heal | Check | CatchUp | Status | Finish | SyncGroups => {}
     }
 }

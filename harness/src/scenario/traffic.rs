@@ -48,6 +48,9 @@ pub struct Writes {
     #[serde(serialize_with = "in_bytes")]
     #[schemars(with = "Option<serde_json::Value>")]
     pub size: Option<ByteSize>,
+    /// Values start with a schema registry id.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub schema_id: bool,
     /// How many different keys a partition has; 0 for null keys. By default no key repeats.
     #[serde(default, skip_serializing_if = "is_default")]
     pub keys: Option<u32>,

@@ -1,7 +1,10 @@
 //! The migrator under test. Each of its operations is a real process, which can be killed and frozen.
 
 mod child;
+mod copier;
+mod mm2;
 mod operations;
+mod shell;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -11,7 +14,9 @@ use std::time::Duration;
 
 pub use child::{Cutover, hook};
 use cutover_migrator::LinkConfig;
+pub use mm2::MirrorMaker;
 use serde::{Deserialize, Serialize};
+pub use shell::Shell;
 
 use crate::Result;
 use crate::scenario::{Scenario, Scope};
@@ -24,6 +29,17 @@ pub trait Subject: Send + Sync {
     /// Why it cannot run a scenario, which is then skipped.
     fn cannot_run(&self, _scenario: &Scenario) -> Option<String> {
         None
+    }
+
+    /// Whether it has none of Cutover's checks, so that the harness watches its lag as an operator would. It
+    /// then gets only [`Operation::Mirror`], [`Operation::Promote`] and the moves of groups.
+    fn only_copies(&self) -> bool {
+        false
+    }
+
+    /// Whether it writes in transactions, so that only `read_committed` consumers may read its copy.
+    fn writes_transactions(&self) -> bool {
+        false
     }
 
     /// The process that does a job. Exit code 0 means done, and SIGTERM asks a mirror to stop.
@@ -65,7 +81,7 @@ pub enum Operation {
     Resync(Scope),
     Finish,
     SyncGroups,
-    MoveGroup(String),
+    MoveGroups(Vec<String>),
     /// To a time in milliseconds since 1970, in a target topic.
     ResetGroup {
         group: String,

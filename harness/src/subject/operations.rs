@@ -85,8 +85,8 @@ pub(super) async fn perform(
                 groups::sync(&connect().await?, &SyncOptions { groups: Vec::new(), execute: true }).await?;
             (report.failures().next().is_none(), reply(&report))
         }
-        Operation::MoveGroup(group) => {
-            let options = MoveOptions { groups: vec![group], timeout: patience, execute: true };
+        Operation::MoveGroups(groups) => {
+            let options = MoveOptions { groups, timeout: patience, execute: true };
             let report = groups::move_groups(&connect().await?, &options).await?;
             (report.succeeded(), reply(&report))
         }

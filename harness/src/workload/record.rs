@@ -9,6 +9,8 @@ use crate::scenario::{Format, Headers, Timestamps, Writes};
 
 /// Carries the write's number in a tombstone. Every other record has it at the start of its value.
 pub(crate) const ID_HEADER: &str = "rehearsal-id";
+/// A zero byte and the id 1, as the serializers of a schema registry write them.
+const SCHEMA_ID: &str = "\0\0\0\0\x01";
 const DEFAULT_SIZE: u64 = 64;
 const TEN_YEARS: i64 = 3650 * 86_400_000;
 
@@ -75,7 +77,8 @@ impl Drafts {
 
     fn value(&mut self, id: WriteId) -> Vec<u8> {
         let size = self.writes.size.map_or(DEFAULT_SIZE, |size| size.0) as usize;
-        let mut value = format!("{id}:").into_bytes();
+        let schema_id = if self.writes.schema_id { SCHEMA_ID } else { "" };
+        let mut value = format!("{schema_id}{id}:").into_bytes();
         while value.len() < size {
             let padding = &PADDING[self.random.usize(..PADDING.len())..];
             value.extend_from_slice(&padding[..padding.len().min(size - value.len())]);
@@ -114,7 +117,7 @@ impl Draft {
 
 /// The write that a record's value, or else its [`ID_HEADER`], names.
 pub(crate) fn identify(text: Option<&[u8]>) -> Option<WriteId> {
-    let text = text?;
+    let text = text.map(|text| text.strip_prefix(SCHEMA_ID.as_bytes()).unwrap_or(text))?;
     str::from_utf8(&text[..text.iter().take(20).position(|&byte| byte == b':')?]).ok()?.parse().ok()
 }
 

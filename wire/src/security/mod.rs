@@ -2,6 +2,7 @@
 
 mod jaas;
 mod keystore;
+mod librdkafka;
 mod login;
 mod oauth;
 pub(crate) mod sasl;
@@ -10,6 +11,7 @@ pub(crate) mod tls;
 use std::sync::Arc;
 
 use crate::{Properties, Result};
+pub use librdkafka::librdkafka_security;
 use login::Login;
 use tls::Tls;
 

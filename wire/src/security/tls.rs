@@ -18,8 +18,8 @@ use super::keystore::{self, Chain, Identity};
 use crate::connection::Stream;
 use crate::{ClientConfig, Error, Properties, Result};
 
-const HOST_CHECK: &str = "ssl.endpoint.identification.algorithm";
-const VERIFICATION: &str = "enable.ssl.certificate.verification";
+pub(super) const HOST_CHECK: &str = "ssl.endpoint.identification.algorithm";
+pub(super) const VERIFICATION: &str = "enable.ssl.certificate.verification";
 
 pub(super) struct Tls {
     connector: TlsConnector,

@@ -4,7 +4,6 @@ mod leaders;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use cutover_wire::Cluster;
 use futures_util::future::BoxFuture;
@@ -65,12 +64,7 @@ impl Backend for Local {
     }
 
     fn pace(&self) -> Pace {
-        Pace {
-            lease: Duration::from_secs(2),
-            request_timeout: Duration::from_secs(4),
-            step_timeout: Duration::from_secs(150),
-            concurrency: 6,
-        }
+        Pace::REAL
     }
 
     fn cannot_run(&self, scenario: &Scenario) -> Option<String> {
@@ -160,10 +154,7 @@ impl Brokers for Lent {
             for broker in (0..self.brokers).filter(|&broker| self.kafka.pid(broker).is_none()) {
                 self.restart(broker, admin).await?;
             }
-            let metadata = admin.metadata().await?;
-            let ours = metadata.topics.keys().filter(|name| name.contains(prefix));
-            admin.delete_topics(&Vec::from_iter(ours.map(ToString::to_string))).await?;
-            Ok(())
+            super::remove_prefixed(admin, prefix).await
         })
     }
 

@@ -87,8 +87,9 @@ pub enum Accept {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Move {
-    /// One of `source.groups`.
-    pub group: String,
+    /// One of `source.groups`. The default is all that the link moves and that are not in `target.groups`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub group: Option<String>,
 }
 
 /// A group that goes back or ahead in time.
