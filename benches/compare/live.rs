@@ -53,7 +53,10 @@ async fn latency(rig: &Rig, workload: &Workload) -> Result<()> {
     let topic = rig.target.describe_topics([workload.name]).await?.topics[workload.name].clone();
     let (mut session, origin) = (FetchSession::default(), Instant::now());
     for (name, end) in rig.target.epoch_ends(topic.topic_partitions().map(|name| (name, None))).await {
-        session.want(&name, Some(FetchFrom { topic_id: topic.id, leader_epoch: -1, offset: end? }));
+        session.want(
+            &name,
+            Some(FetchFrom { topic_id: topic.id, leader_epoch: -1, offset: end?, min_bytes: 0 }),
+        );
     }
     let write = async {
         let mut pace = tokio::time::interval(Duration::from_millis(2));

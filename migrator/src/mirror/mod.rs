@@ -11,6 +11,7 @@ mod partition;
 mod pump;
 mod report;
 mod steward;
+mod surroundings;
 mod worker;
 
 use std::time::Duration;
@@ -76,7 +77,7 @@ async fn serve(
     options: &MirrorOptions,
     stop: &CancellationToken,
 ) -> Result<Ending> {
-    let prepare = async { tokio::try_join!(lease.join(), worker::Surroundings::measure(link)) };
+    let prepare = async { tokio::try_join!(lease.join(), surroundings::Surroundings::measure(link)) };
     let Some(prepared) = stop.run_until_cancelled(prepare).await else { return Ok(Ending::Stopped) };
     let (tenure, surroundings) = prepared?;
     tracing::info!("mirroring as worker {} of {}", tenure.share.rank + 1, tenure.share.workers);

@@ -5,9 +5,8 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use cutover_wire::TopicPartition;
 use cutover_wire::cluster::{Isolation, OffsetAt};
-use cutover_wire::{Route, TopicPartition};
-use kafka_protocol::messages::ApiVersionsRequest;
 use tokio::sync::{Notify, mpsc};
 use tokio::task::JoinSet;
 use tokio::time::Instant;
@@ -17,6 +16,7 @@ use super::partition::{Partition, Rules};
 use super::pump::{Command, Context, Hold, Pump, Slot};
 use super::report::linked_topics;
 use super::steward::Steward;
+use super::surroundings::Surroundings;
 use super::{MirrorOptions, compaction};
 use crate::checkpoint::{Checkpoint, Lane};
 use crate::progress::{self, Proof};
@@ -25,33 +25,7 @@ use crate::{Error, Link, Result};
 
 /// How often the state is read, which is how soon a pause or a seal is noticed.
 const POLL: Duration = Duration::from_millis(100);
-/// The record bytes that all pumps together may hold. Fetches in progress add up to half as much again.
-const MEMORY: usize = 32 << 20;
 const MAX_PUMPS: usize = 4;
-
-/// What a worker learns about the target before it starts.
-#[derive(Clone, Copy)]
-pub struct Surroundings {
-    round_trip: Duration,
-    producer_expiry: Duration,
-}
-
-impl Surroundings {
-    pub async fn measure(link: &Link) -> Result<Self> {
-        let mut round_trip = Duration::MAX;
-        for _ in 0..3 {
-            let asked_at = Instant::now();
-            link.target.send(Route::Any, &ApiVersionsRequest::default()).await?;
-            round_trip = round_trip.min(asked_at.elapsed());
-        }
-        // Reading it needs a permission that the mirror can do without. Kafka's default is a day.
-        let quick = link.target.clone().with_retry_timeout(Duration::ZERO);
-        let configs = quick.broker_configs(link.target.cached().controller).await.unwrap_or_default();
-        let expiry =
-            configs.get("producer.id.expiration.ms").and_then(|entry| entry.value.as_ref()?.parse().ok());
-        Ok(Self { round_trip, producer_expiry: Duration::from_millis(expiry.unwrap_or(86_400_000)) })
-    }
-}
 
 /// A topic whose partitions are with the pumps.
 struct Held {
@@ -96,8 +70,8 @@ impl Worker {
             source: quick(&link.source),
             target: quick(&link.target),
             valid_until: tenure.valid_until.clone(),
-            round_trip: around.round_trip,
-            memory: MEMORY / pumps,
+            round_trip: around.target_round_trip,
+            fetch_bytes: around.fetch_bytes(pumps),
             next_fetch: Mutex::new(Instant::now()),
             monitor: options.monitor.clone(),
             trouble: Mutex::default(),

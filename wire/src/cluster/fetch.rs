@@ -99,7 +99,7 @@ impl Cluster {
     ) -> PerPartition<Fetched> {
         self.ask_leaders(
             from,
-            |led| request(led, limits),
+            |led| request(led, limits, |&offset| (offset, 0)),
             |response, led, connection| {
                 connection.throttle(response.throttle_time_ms);
                 let names: HashMap<_, _> = led.iter().map(|led| (led.topic_id, led.topic.clone())).collect();
@@ -110,15 +110,21 @@ impl Cluster {
     }
 }
 
-pub(super) fn request(led: &[Led<'_, i64>], limits: FetchLimits) -> FetchRequest {
-    let entry = |index, epoch, offset: &i64| {
+/// `from` gives a partition's offset, and the bytes that it may return whatever the limit.
+pub(super) fn request<T>(
+    led: &[Led<'_, T>],
+    limits: FetchLimits,
+    from: fn(&T) -> (i64, usize),
+) -> FetchRequest {
+    let entry = |index, epoch, question: &T| {
+        let (offset, min_bytes) = from(question);
         FetchPartition::default()
             .with_partition(index)
             .with_current_leader_epoch(epoch)
-            .with_fetch_offset(*offset)
-            .with_partition_max_bytes(limits.partition_max_bytes as i32)
+            .with_fetch_offset(offset)
+            .with_partition_max_bytes(limits.partition_max_bytes.max(min_bytes) as i32)
     };
-    let topic = |led: &Led<'_, i64>| {
+    let topic = |led: &Led<'_, T>| {
         let topic = FetchTopic::default().with_topic(topic_name(&led.topic)).with_topic_id(led.topic_id);
         topic.with_partitions(led.map(entry))
     };

@@ -19,6 +19,8 @@ pub struct FetchFrom {
     pub leader_epoch: i32,
     /// The first offset wanted.
     pub offset: i64,
+    /// It may return this much, even if the request's limit for a partition is lower.
+    pub min_bytes: usize,
 }
 
 /// Builds the requests of one session with one broker, one request at a time. It does no I/O.
@@ -32,8 +34,9 @@ pub struct FetchSession {
     told: HashMap<TopicPartition, FetchFrom>,
     changed: BTreeSet<TopicPartition>,
     names: HashMap<Uuid, Arc<str>>,
-    /// Without a session, the broker fills a response in request order, so each request starts further on.
-    last_served: Option<TopicPartition>,
+    /// Without a session, the broker fills a response in request order, and only the first with records
+    /// gets a batch of any size. So each request starts further on.
+    first_served: Option<TopicPartition>,
 }
 
 impl FetchSession {
@@ -65,10 +68,10 @@ impl FetchSession {
             self.epoch = 0;
             self.told.clear();
             changed = self.wanted.keys().cloned().collect();
-            let served = changed.partition_point(|name| Some(name) <= self.last_served.as_ref());
+            let served = changed.partition_point(|name| Some(name) <= self.first_served.as_ref());
             changed.rotate_left(served);
         }
-        let (mut led, mut forgotten) = (Vec::<Led<'_, i64>>::new(), Vec::new());
+        let (mut led, mut forgotten) = (Vec::<Led<'_, FetchFrom>>::new(), Vec::new());
         for name in changed {
             let Some(from) = self.wanted.get(&name) else {
                 forgotten.extend(self.told.remove(&name).map(|told| {
@@ -77,7 +80,7 @@ impl FetchSession {
                 }));
                 continue;
             };
-            let entry = (name.partition, from.leader_epoch, &from.offset);
+            let entry = (name.partition, from.leader_epoch, from);
             match led.last_mut().filter(|led| led.topic == name.topic) {
                 Some(led) => led.partitions.push(entry),
                 None => {
@@ -91,7 +94,7 @@ impl FetchSession {
             }
             self.told.insert(name, *from);
         }
-        fetch::request(&led, limits)
+        fetch::request(&led, limits, |from| (from.offset, from.min_bytes))
             .with_min_bytes(1)
             .with_max_wait_ms(wait.as_millis() as i32)
             .with_session_id(self.id)
@@ -112,10 +115,10 @@ impl FetchSession {
         };
         self.id = response.session_id;
         self.epoch = if self.id == 0 { 0 } else { self.epoch.checked_add(1).unwrap_or(1) };
-        let mut news = Vec::new();
+        let (mut news, mut served) = (Vec::new(), false);
         for (name, code, fetched) in fetch::partitions(response, &self.names) {
-            if !fetched.records.is_empty() {
-                self.last_served = Some(name.clone());
+            if !fetched.records.is_empty() && !std::mem::replace(&mut served, true) {
+                self.first_served = Some(name.clone());
             }
             news.extend(self.told.get(&name).map(|&from| (name, from, code, fetched)));
         }

@@ -97,6 +97,8 @@ pub struct Partition {
     stored: u64,
     /// The largest batch that the target is known to take, or may.
     max_batch_bytes: usize,
+    /// The largest write of the last fetch.
+    write_bytes: usize,
     setbacks: u32,
 }
 
@@ -128,6 +130,7 @@ impl Partition {
             revision: 1,
             stored: 0,
             max_batch_bytes: usize::MAX,
+            write_bytes: usize::MAX,
             setbacks: 0,
         }
     }
@@ -167,6 +170,12 @@ impl Partition {
             && (checkpoint.plan.len() < MAX_PLANNED_JUMPS / 2 || self.cursor.inherited > 0)
             && checkpoint.lanes[lane].map.recent().len() < MAX_PLANNED_JUMPS;
         (self.is_flowing() && has_room && !checkpoint.is_filling()).then(|| self.cursor.read[lane])
+    }
+
+    /// How much to fetch at a time. Records that are merged should fill a batch. Batches that pass through whole do
+    /// better with less, since more partitions then share each fetch, and so each Produce request.
+    pub fn appetite(&self) -> usize {
+        self.write_bytes.saturating_mul(16).clamp(256 << 10, packer::MERGED_BYTES - (8 << 10))
     }
 
     /// The checkpoint's revision, and whether writes are waiting for it to be stored.

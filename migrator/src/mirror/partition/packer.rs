@@ -7,7 +7,7 @@ use cutover_wire::{Batch, BatchBuilder, Codec, Corrupt, Record};
 use crate::mirror::budget::Budget;
 
 /// Under the smallest `max.message.bytes` and `segment.bytes` that Kafka has by default or allows.
-const MERGED_BYTES: usize = 1_000_000;
+pub const MERGED_BYTES: usize = 1_040_000;
 /// About what one more batch costs the two brokers and us.
 const BATCH_COST: Duration = Duration::from_micros(50);
 

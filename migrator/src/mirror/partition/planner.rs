@@ -70,6 +70,11 @@ impl Partition {
             Err(Halt::PlanChanges) => return self.await_settling(),
             _ => self.enqueue(&mut packer),
         }
+        let sizes = self.queue.range(queued..).filter_map(|write| match &write.payload {
+            Payload::Records(packed) => Some(packed.batch.size()),
+            _ => None,
+        });
+        self.write_bytes = sizes.max().unwrap_or(self.write_bytes);
         if self.queue.len() > queued
             && let Some(last) = self.queue.back_mut()
             && !std::mem::replace(&mut last.ends_round, true)

@@ -12,8 +12,10 @@ use super::outlet::WINDOW;
 use super::{Pump, now};
 use crate::SourceOffset;
 
-/// A little over Kafka's default limit for a batch, so that any partition can return one.
-const PARTITION_BYTES: usize = 1_100_000;
+/// With many brokers, a fetch from each is still worth its request.
+const MIN_FETCH_BYTES: usize = 1 << 20;
+/// A pump fetches no more while it holds this much, or as much as it fetches at a time.
+const HELD_BYTES: usize = 6 << 20;
 
 #[derive(Default)]
 pub(super) struct Inlet {
@@ -26,13 +28,12 @@ pub(super) struct Inlet {
 impl Pump {
     /// Starts every fetch that may start. Gives the time to try again, if the rate limit held one back.
     pub(super) fn fetch(&mut self, now: Instant) -> Option<Instant> {
-        if self.budget.used() >= self.context.memory {
+        if self.budget.used() >= self.context.fetch_bytes.max(HELD_BYTES) {
             return None;
         }
         let due = self.inlets.iter().filter(|(_, inlet)| !inlet.busy && inlet.session.wanted() > 0);
         let due: Vec<_> = due.map(|(&broker, _)| broker).collect();
-        let mut max_bytes =
-            (self.context.memory / 2 / self.inlets.len().max(1)).clamp(PARTITION_BYTES, 8 << 20);
+        let mut max_bytes = (self.context.fetch_bytes / self.inlets.len().max(1)).max(MIN_FETCH_BYTES);
         if let Some(rate) = self.context.link.config.rate_limit.map(|rate| rate.0).filter(|_| !due.is_empty())
         {
             max_bytes = max_bytes.min(rate as usize / 20);
@@ -49,7 +50,7 @@ impl Pump {
         });
         for broker in due {
             let inlet = self.inlets.entry(broker).or_default();
-            let partition_max_bytes = (max_bytes / inlet.session.wanted()).max(PARTITION_BYTES);
+            let partition_max_bytes = max_bytes / inlet.session.wanted();
             let limits = FetchLimits { isolation: Isolation::Committed, max_bytes, partition_max_bytes };
             let wait = if std::mem::take(&mut inlet.hurried) { Duration::ZERO } else { wait };
             let (request, source) = (inlet.session.request(limits, wait), self.source.clone());

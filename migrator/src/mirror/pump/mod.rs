@@ -39,8 +39,8 @@ pub struct Context {
     pub valid_until: watch::Receiver<Instant>,
     /// The round trip to the target.
     pub round_trip: Duration,
-    /// The record bytes that each pump may hold.
-    pub memory: usize,
+    /// How much a pump asks the source's brokers for at a time.
+    pub fetch_bytes: usize,
     /// When the rate limit allows the next fetch.
     pub next_fetch: Mutex<Instant>,
     pub monitor: Monitor,

@@ -151,7 +151,9 @@ impl Pump {
             let wanted = partition.wants_records(lane);
             if std::mem::replace(&mut reading.wanted, wanted) != wanted {
                 let Leader { broker, epoch: leader_epoch, topic_id } = reading.leader;
-                let from = wanted.map(|offset| FetchFrom { topic_id, leader_epoch, offset: offset.0 });
+                let min_bytes = partition.appetite();
+                let from =
+                    wanted.map(|offset| FetchFrom { topic_id, leader_epoch, offset: offset.0, min_bytes });
                 self.inlets.entry(broker).or_default().session.want(&reading.name, from);
             }
         }
