@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use cutover_harness::local::Distribution;
 use serde::{Deserialize, Serialize};
@@ -115,6 +115,6 @@ fn mirror_maker(job: &Job, folder: &Path) -> Result<Command> {
     let home = std::env::var_os("MM2_HOME").or(std::env::var_os("KAFKA_HOME")).unwrap_or_default();
     let mut command =
         Distribution::at(home)?.at_full_speed().java("org.apache.kafka.connect.mirror.MirrorMaker");
-    command.arg(file).args(["--clusters", "b"]).stderr(Stdio::null());
+    command.arg(file).args(["--clusters", "b"]).stderr(fs::File::create(folder.join("mm2.log"))?);
     Ok(command)
 }

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use tokio::sync::Notify;
+use tokio::sync::{Mutex, Notify};
 use tokio::task::JoinSet;
 
 use super::pump::Context;
 use crate::catalog::{Catalog, LinkedTopic};
 use crate::checkpoint::{Failure, FailureKind};
 use crate::state::{Entry, StateLog, TopicFailure, TopicRecord};
-use crate::{Error, Link, Result, provision, upkeep};
+use crate::{Error, Link, Result, groups, provision, upkeep};
 
 pub struct Steward {
     link: Link,
@@ -19,6 +19,8 @@ pub struct Steward {
     surveyed: AtomicBool,
     /// A decision such as `resync` should not wait for the next survey.
     pub wake: Notify,
+    /// Held during a round of group sync. One that is cut short keeps `groups move` waiting for a while.
+    pub syncing: Mutex<()>,
 }
 
 /// A run that is to end has nothing to wait for if the link selects no topic, which is most likely a typo.
@@ -33,7 +35,13 @@ pub async fn require_topics(link: &Link, state: &StateLog) -> Result<()> {
 impl Steward {
     pub fn start(context: Arc<Context>, duties: &mut JoinSet<()>) -> Arc<Self> {
         let (link, state) = (context.link.fork(), context.state.clone());
-        let steward = Arc::new(Self { link, state, surveyed: false.into(), wake: Notify::new() });
+        let steward = Arc::new(Self {
+            link,
+            state,
+            surveyed: false.into(),
+            wake: Notify::new(),
+            syncing: Mutex::default(),
+        });
         let this = steward.clone();
         duties.spawn(async move {
             let surveys = async {
@@ -46,7 +54,13 @@ impl Steward {
                     let _ = tokio::time::timeout(this.link.config.lease / 2, this.wake.notified()).await;
                 }
             };
-            tokio::join!(surveys, upkeep::run(&this.link, &this.state));
+            let syncs = async {
+                loop {
+                    tokio::time::sleep(this.link.config.sync.groups_every).await;
+                    this.sync_groups().await;
+                }
+            };
+            tokio::join!(surveys, syncs, upkeep::run(&this.link, &this.state));
         });
         steward
     }
@@ -59,7 +73,16 @@ impl Steward {
     /// Does once what a longer run would have done in the background.
     pub async fn conclude(&self) {
         let mut upkeep = upkeep::Upkeep::default();
-        upkeep.once(&self.link, &self.state).await;
+        tokio::join!(upkeep.once(&self.link, &self.state), self.sync_groups());
+    }
+
+    async fn sync_groups(&self) {
+        let _syncing = self.syncing.lock().await;
+        if self.link.config.sync.groups
+            && let Err(error) = groups::sync_in_background(&self.link, &self.state).await
+        {
+            tracing::warn!("groups were not synced: {error}");
+        }
     }
 
     /// Makes the target ready for each of the source's topics and partitions, then records them for the workers.

@@ -137,10 +137,13 @@ impl Worker {
     /// Stops every partition, and waits until their last checkpoints are stored.
     pub async fn hand_over(&mut self) {
         let _altering = self.altering.clone().lock_owned().await;
-        self.duties.abort_all();
         self.tell_pumps(self.held.keys().cloned().collect(), false);
         while self.held.values().any(|held| held.hold.present.load(Ordering::Acquire) > 0) {
             let _ = tokio::time::timeout(POLL, self.context.changed.notified()).await;
+        }
+        if let Some(steward) = &self.steward {
+            let _syncing = tokio::time::timeout(Duration::from_secs(1), steward.syncing.lock()).await;
+            self.duties.abort_all();
         }
     }
 

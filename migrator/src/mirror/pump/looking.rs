@@ -169,7 +169,8 @@ async fn look(
                 let mut lanes = checkpoint.lanes.iter().zip(&look.sources);
                 if asked[&name].1 && lanes.any(|(lane, source)| lane.begun && source.start > lane.position) {
                     if !read_on_target.contains_key(&name.topic) {
-                        let read = true; // until groups can tell: never erase a copy
+                        let read =
+                            crate::groups::read_on_target(&context.link, &context.state, &name.topic).await?;
                         read_on_target.insert(name.topic.clone(), read);
                     }
                     look.read_on_target = read_on_target[&name.topic];
