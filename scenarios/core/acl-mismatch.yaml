@@ -18,17 +18,17 @@ steps:
   - refused:
       step: check
       saying:
-        - 'User:mirror[^}]*Create[^}]*orders'
-        - 'User:mirror[^}]*Write[^}]*orders'
-        - 'User:mirror[^}]*Read[^}]*billing'
-        - 'User:shop[^}]*Write[^}]*orders'
-        - 'User:billing[^}]*Read[^}]*orders'
+        - principal:User:mirror operation:Create orders
+        - principal:User:mirror operation:Write orders
+        - principal:User:mirror operation:Read kind:Group billing
+        - principal:User:shop operation:Write orders
+        - principal:User:billing operation:Read orders
   - inspect: { cluster: target, topic: orders, absent: true }
   - grant:
       cluster: target
       acls:
         - principal: User:mirror
-          allow: [Create, Read, Write, Delete, DescribeConfigs, AlterConfigs]
+          allow: [Create, Read, Write, Delete, Alter, DescribeConfigs, AlterConfigs]
           topics: [orders, _cutover-*]
         - { principal: User:mirror, allow: [Read], groups: [billing, _cutover-*] }
         - { principal: User:mirror, allow: [Alter, DescribeConfigs], cluster: true }

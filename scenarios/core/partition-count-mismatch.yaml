@@ -12,8 +12,8 @@ target:
     orders: { partitions: 2 }
     refunds: { partitions: 4 }
 steps:
-  - refused: { step: check, saying: ['more-partitions[^}]*refunds[^}]*key', 'fewer-partitions[^}]*orders'] }
-  - refused: { step: catch_up, saying: ['refunds[^}]*key'] }
+  - refused: { step: check, saying: [more-partitions refunds key, fewer-partitions orders] }
+  - refused: { step: catch_up, saying: [refunds key] }
   - inspect: { cluster: target, topic: refunds, partitions: 4, end: 0 }
   - inspect: { cluster: target, topic: orders, partitions: 6 }
   - delete_topic: { cluster: target, topic: refunds }

@@ -1,6 +1,4 @@
-description: >
-  Markers of a dead mirror reach the broker after its successor has written them. The partition fails before any
-  record is misplaced, and `resync` repairs it.
+description: A marker of a dead mirror reaches the broker after its successor has written its own. It is shut out.
 source:
   topics:
     orders: { records: 10, writes: { transactions: { records: 10 } } }
@@ -10,14 +8,8 @@ steps:
   - start: mirror
   - wait: fired
   - catch_up
-  - inspect: { cluster: target, topic: orders, end: 11 }
   - heal
-  - inspect: { cluster: target, topic: orders, end: 12 }
   - produce: { topic: orders, records: 10 }
-  - refused: { step: catch_up, saying: [marker, resync] }
-  - inspect: { cluster: target, topic: orders, end: 12 }
-  - refused: { step: { promote: orders } }
-  - resync: orders
   - catch_up
   - promote: orders
 expect: [zero-loss, no-duplicates, ordering, offset-parity]

@@ -11,7 +11,7 @@ source:
   groups:
     billing: { topics: [orders], consumed: 55% }
 steps:
-  - reported: { step: check, saying: [holes] }
+  - reported: { step: check, saying: [kind:holes] }
   - start: mirror
   - produce: { topic: orders, records: 100 }
   - wait: caught-up

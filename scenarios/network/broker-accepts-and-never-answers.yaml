@@ -4,7 +4,7 @@ source:
     orders: { records: 100 }
 steps:
   - network: { cluster: target, of: operator, partitioned: true }
-  - unreachable: { step: catch_up, saying: ['target cluster: broker 127\.0\.0\.1:\d+'] }
+  - unreachable: { step: catch_up, saying: [target cluster broker 127.0.0.1 answer] }
   - heal
   - catch_up
   - promote: orders

@@ -12,7 +12,7 @@ steps:
   - start: mirror
   - produce: { topic: refunds, records: 10 }
   - wait: { copied: refunds }
-  - wait: { state: { topic: orders, is: promoted, saying: ['late[^]]*100[^]]*107'] } }
+  - wait: { state: { topic: orders, is: promoted, saying: [late from:100 to:107] } }
   - inspect: { cluster: target, topic: orders, end: 120 }
   - promote: refunds
   - refused: { step: finish, saying: [late-records] }

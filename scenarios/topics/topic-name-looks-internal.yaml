@@ -7,7 +7,7 @@ source:
 link:
   topics: [__audit, .*]
 steps:
-  - reported: { step: check, saying: ['excluded[^}]*__scratch'] }
+  - reported: { step: check, saying: [excluded __scratch] }
   - catch_up
   - promote: {}
   - inspect: { cluster: target, topic: __scratch, absent: true }

@@ -103,7 +103,7 @@ pub trait Brokers: Send + Sync {
         Box::pin(async { Ok(()) })
     }
 
-    /// What the brokers have logged.
+    /// The errors that the brokers have logged about this rehearsal.
     fn log(&self) -> String {
         String::new()
     }

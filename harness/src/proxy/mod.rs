@@ -36,6 +36,8 @@ struct Shared {
     /// Learnt from metadata in passing, because newer requests name topics only by id.
     topic_names: Mutex<HashMap<Uuid, String>>,
     healed: watch::Sender<()>,
+    /// Names the client whose held frames may go on.
+    released: watch::Sender<String>,
     on_fault: Box<OnFault>,
     closed: CancellationToken,
 }
@@ -51,6 +53,7 @@ impl Proxy {
             topics,
             topic_names: Mutex::default(),
             healed: watch::Sender::new(()),
+            released: watch::Sender::default(),
             on_fault: Box::new(on_fault),
             closed: CancellationToken::new(),
         }))
@@ -73,6 +76,10 @@ impl Proxy {
     pub(crate) fn heal(&self) {
         self.0.rules.lock().unwrap().heal();
         self.0.healed.send_replace(());
+    }
+
+    pub(crate) fn release(&self, client: &str) {
+        self.0.released.send_replace(client.to_owned());
     }
 
     /// Whether any fault has fired since the last healing.

@@ -102,10 +102,10 @@ impl Relay {
             let is_now =
                 |it: &mut Strike| matches!(it.fault.effect, Effect::LoseRequest | Effect::HoldRequest);
             if let Some(strike) = strike.take_if(is_now) {
-                let mut healed = self.proxy.healed.subscribe();
+                let let_go = self.let_go();
                 match strike.fire(&self.client) {
                     Some(Effect::LoseRequest) => return Err(io::ErrorKind::ConnectionAborted.into()),
-                    Some(_) => _ = healed.changed().await,
+                    Some(_) => let_go.await,
                     None => {}
                 }
             }
@@ -133,12 +133,12 @@ impl Relay {
             let frame = addresses::rewrite(&self.proxy, &self.client, head, frame)?;
 
             if let Some(strike) = strike {
-                let mut healed = self.proxy.healed.subscribe();
+                let let_go = self.let_go();
                 match strike.fire(&self.client) {
                     Some(Effect::CutReply) => {
                         return write_frame(&mut client, frame.len(), frame.slice(..frame.len() / 2)).await;
                     }
-                    Some(Effect::HoldReply) => _ = healed.changed().await,
+                    Some(Effect::HoldReply) => let_go.await,
                     Some(Effect::LateReply(delay)) => sleep(delay.0).await,
                     Some(_) => return Ok(()),
                     None => {}
@@ -166,6 +166,16 @@ impl Relay {
             let _ = tokio::time::timeout(time, healed.changed()).await;
         }
         Ok(path)
+    }
+
+    /// Ends at the first healing or release after this call.
+    fn let_go(&self) -> impl Future<Output = ()> {
+        let (mut healed, mut released) = (self.proxy.healed.subscribe(), self.proxy.released.subscribe());
+        async move {
+            let is_released =
+                async { while released.changed().await.is_ok() && *released.borrow() != self.client {} };
+            tokio::select! { _ = healed.changed() => {}, () = is_released => {} }
+        }
     }
 
     fn strike(&self, head: Head, frame: &Bytes) -> Option<Strike> {

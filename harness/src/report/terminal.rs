@@ -32,7 +32,7 @@ pub fn outcome(outcome: &Outcome) -> String {
         lines.extend((!held.is_empty()).then(|| format!("      {}", held.join(", "))));
         return printable(&lines);
     }
-    lines.extend(outcome.cause.iter().map(|cause| format!("      {cause}")));
+    lines.extend(outcome.cause.iter().map(|cause| format!("      {}", cause.replace('\n', "\n        "))));
     for finding in outcome.findings.iter().filter(|finding| !finding.holds()) {
         lines.push(format!("      {}: {}", finding.check, count_of(finding)));
         let examples = finding.examples.iter();

@@ -1,7 +1,6 @@
 //! Hands each step to the code that does it.
 
 use futures_util::future::{BoxFuture, try_join_all};
-use regex::RegexBuilder;
 
 use super::Run;
 use crate::error::ensure;
@@ -70,6 +69,11 @@ impl Run<'_> {
                 self.site(network.cluster).proxy.degrade(network.clone());
                 Ok(())
             }
+            Step::Release(client) => {
+                self.source.proxy.release(client);
+                self.target.proxy.release(client);
+                Ok(())
+            }
             Step::Heal => {
                 self.heal();
                 Ok(())
@@ -119,12 +123,26 @@ impl Run<'_> {
     }
 }
 
-/// Whether a text matches every pattern.
-pub(super) fn says(text: &str, patterns: &[String]) -> Result<()> {
-    for pattern in patterns {
-        let regex =
-            RegexBuilder::new(pattern).case_insensitive(true).build().map_err(|cause| cause.to_string())?;
-        ensure!(regex.is_match(text), "it did not say `{pattern}`, but: {text}");
+/// Whether each phrase has all of its words in one line of a text, in any order and letter case.
+pub(super) fn says(text: &str, phrases: &[String]) -> Result<()> {
+    let lower = text.to_lowercase();
+    for phrase in phrases {
+        let words = phrase.to_lowercase();
+        let is_said = lower.lines().any(|line| words.split_whitespace().all(|word| line.contains(word)));
+        ensure!(is_said, "it did not say `{phrase}`, but:\n{text}");
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::says;
+
+    #[test]
+    fn a_phrase_needs_all_of_its_words_in_one_line() {
+        let said =
+            |phrase: &str| says("shop lacks Write on orders\nbilling lacks Read", &[phrase.into()]).is_ok();
+        assert!(said("orders write shop") && said("Billing"));
+        assert!(!said("billing orders") && !said("delete"));
+    }
 }

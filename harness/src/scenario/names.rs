@@ -108,13 +108,6 @@ fn validate_writes(records: u32, writes: &Writes) -> Result<(), Mistake> {
 }
 
 fn validate_step(scenario: &Scenario, step: &Step) -> Result<(), Mistake> {
-    let patterns = |patterns: &[String]| {
-        patterns.iter().try_for_each(|pattern| {
-            Mistake::unless(regex::Regex::new(pattern).is_ok(), pattern, || {
-                format!("`{pattern}` is not a regular expression")
-            })
-        })
-    };
     match step {
         Step::Produce(produce) => {
             Mistake::unless(produce.records.is_some() || produce.rate.is_some(), "produce", || {
@@ -133,15 +126,9 @@ fn validate_step(scenario: &Scenario, step: &Step) -> Result<(), Mistake> {
                 format!("`{step}`: expected a broker's number below {brokers}")
             })
         }
-        Step::Wait(Wait::State(state)) => {
-            Mistake::unless(STATES.contains(&&*state.is), &state.is, || {
-                format!("`{}` is not a state: expected one of {}", state.is, STATES.join(", "))
-            })?;
-            patterns(&state.saying)
-        }
-        Step::Refused(saying) | Step::Unreachable(saying) | Step::Reported(saying) => {
-            patterns(&saying.saying)
-        }
+        Step::Wait(Wait::State(state)) => Mistake::unless(STATES.contains(&&*state.is), &state.is, || {
+            format!("`{}` is not a state: expected one of {}", state.is, STATES.join(", "))
+        }),
         _ => Ok(()),
     }
 }
@@ -229,7 +216,9 @@ fn visit_step(step: &mut Step, see: &mut impl FnMut(Kind, &mut String)) {
             see(Kind::Topic, &mut reset.topic);
         }
         Stop(name) if name == PRODUCERS || name == CONSUMERS => {}
-        Start(name) | Stop(name) | Kill(name) | Freeze(name) | Thaw(name) => see(Kind::Mirror, name),
+        Start(name) | Stop(name) | Kill(name) | Freeze(name) | Thaw(name) | Release(name) => {
+            see(Kind::Mirror, name)
+        }
         CreateTopic(create) => {
             [&mut create.topic]
                 .into_iter()

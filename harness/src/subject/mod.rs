@@ -121,11 +121,18 @@ pub struct TopicStatus {
 }
 
 impl Reply {
-    /// All that it says, for matching and for messages.
+    /// All that it says, for matching and for messages. Each entry of a list in the report is a line.
     pub fn text(&self) -> String {
         match (&self.error, &self.report) {
             (Some(error), _) => error.clone(),
             (None, serde_json::Value::String(text)) => text.clone(),
+            (None, serde_json::Value::Object(fields)) => {
+                let lines = fields.iter().flat_map(|(name, value)| {
+                    let entries = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+                    entries.iter().map(move |entry| format!("{name}:{entry}").replace('"', ""))
+                });
+                lines.collect::<Vec<_>>().join("\n")
+            }
             (None, report) => report.to_string(),
         }
     }

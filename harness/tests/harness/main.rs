@@ -1,3 +1,4 @@
 //! Tests of the harness through its public API.
 
 mod local;
+mod scenario;

@@ -159,6 +159,11 @@ impl Brokers for Lent {
     }
 
     fn log(&self) -> String {
-        (0..self.brokers).map(|broker| self.kafka.log(broker)).collect()
+        let ours = match &self.turn {
+            Turn::Own => "",
+            Turn::Alone { prefix, .. } | Turn::Among { prefix, .. } => prefix,
+        };
+        let all: String = (0..self.brokers).map(|broker| self.kafka.log(broker)).collect();
+        all.split_inclusive('\n').filter(|line| line.contains("ERROR") && line.contains(ours)).collect()
     }
 }

@@ -40,7 +40,7 @@ pub struct TopicState {
     pub topic: String,
     /// One of filling, mirroring, paused, failed, sealing and promoted.
     pub is: String,
-    /// Regular expressions that the topic's status must then match, in any letter case.
+    /// Phrases that its status must then hold. The words of one stand in one line, in any order.
     #[serde(default, skip_serializing_if = "is_default")]
     pub saying: Vec<String>,
 }
@@ -51,7 +51,7 @@ pub struct TopicState {
 pub struct Saying {
     /// The step.
     pub step: Box<Step>,
-    /// Regular expressions that its report or error must match, in any letter case.
+    /// Phrases that its report or error must hold. The words of one stand in one line, in any order.
     #[serde(default, skip_serializing_if = "is_default")]
     pub saying: Vec<String>,
 }

@@ -78,6 +78,8 @@ pub enum Step {
     Fault(Fault),
     /// Slows or cuts the path to a cluster.
     Network(Network),
+    /// Lets go of the requests and replies that are held for the mirror of this name.
+    Release(String),
     /// Repairs the network, and lets go of every request and reply that is held.
     Heal,
 
