@@ -1,0 +1,96 @@
+//! Requests in, responses out: one file for each API, and the table that routes to them.
+
+mod call;
+mod codec;
+mod commits;
+mod peer;
+mod routes;
+mod serving;
+mod subjects;
+
+mod add_offsets_to_txn;
+mod add_partitions_to_txn;
+mod alter_configs;
+mod api_versions;
+mod create_acls;
+mod create_partitions;
+mod create_topics;
+mod delete_acls;
+mod delete_groups;
+mod delete_records;
+mod delete_topics;
+mod describe_acls;
+mod describe_cluster;
+mod describe_configs;
+mod describe_groups;
+mod describe_producers;
+mod end_txn;
+mod fetch;
+mod find_coordinator;
+mod heartbeat;
+mod incremental_alter_configs;
+mod init_producer_id;
+mod join_group;
+mod leave_group;
+mod list_groups;
+mod list_offsets;
+mod metadata;
+mod offset_commit;
+mod offset_fetch;
+mod offset_for_leader_epoch;
+mod produce;
+mod sasl_authenticate;
+mod sasl_handshake;
+mod sync_group;
+mod txn_offset_commit;
+mod write_txn_markers;
+
+use std::collections::HashSet;
+use std::hash::Hash;
+
+use call::Call;
+use kafka_protocol::messages::BrokerId;
+use kafka_protocol::protocol::StrBytes;
+pub(crate) use peer::Peer;
+pub(crate) use serving::serve;
+
+/// A string as one of the protocol's types for names.
+fn text<T: From<StrBytes>>(text: &str) -> T {
+    StrBytes::from_string(text.to_owned()).into()
+}
+
+/// Spelled out for where [`text`] cannot infer its type.
+fn optional(text: Option<&str>) -> Option<StrBytes> {
+    text.map(self::text)
+}
+
+fn broker_ids(ids: &[i32]) -> Vec<BrokerId> {
+    ids.iter().copied().map(BrokerId).collect()
+}
+
+/// The items that occur more than once.
+fn repeated<T: Hash + Eq + Clone>(items: impl IntoIterator<Item = T>) -> HashSet<T> {
+    let mut seen = HashSet::new();
+    items.into_iter().filter(|item| !seen.insert(item.clone())).collect()
+}
+
+/// The items in their order, each once.
+fn distinct_by<T, K: Hash + Eq>(
+    items: impl IntoIterator<Item = T>,
+    key: impl Fn(&T) -> K,
+) -> impl Iterator<Item = T> {
+    let mut seen = HashSet::new();
+    items.into_iter().filter(move |item| seen.insert(key(item)))
+}
+
+/// Gathers neighbours that share a key, such as the partitions of one topic.
+fn runs<K: PartialEq, V>(pairs: impl IntoIterator<Item = (K, V)>) -> impl Iterator<Item = (K, Vec<V>)> {
+    let mut runs: Vec<(K, Vec<V>)> = Vec::new();
+    for (key, value) in pairs {
+        match runs.last_mut() {
+            Some((last, values)) if *last == key => values.push(value),
+            _ => runs.push((key, vec![value])),
+        }
+    }
+    runs.into_iter()
+}

@@ -1,0 +1,32 @@
+//! SaslAuthenticate, v0-2.
+
+use kafka_protocol::ResponseError::{IllegalSaslState, SaslAuthenticationFailed};
+use kafka_protocol::messages::{SaslAuthenticateRequest, SaslAuthenticateResponse};
+
+use super::peer::Login;
+use super::{Call, Peer};
+use crate::refusal::{Outcome, Refusal, refuse};
+use crate::state::State;
+
+pub(super) fn handle(
+    state: &mut State,
+    peer: &mut Peer,
+    call: &Call,
+    request: SaslAuthenticateRequest,
+) -> SaslAuthenticateResponse {
+    let verdict = match (&peer.login, call.injected()) {
+        (_, Err(error)) => Err(error.into()),
+        (Login::Exchanging { .. }, _) => peer.authenticate(&request.auth_bytes, state).ok_or_else(|| {
+            Refusal::new(SaslAuthenticationFailed, "Authentication failed: Invalid username or password")
+        }),
+        _ => refuse(IllegalSaslState, "SaslAuthenticate must follow a successful SaslHandshake."),
+    };
+    if verdict.is_err() && !peer.is_logged_in() {
+        peer.login = Login::Failed;
+    }
+    let response = SaslAuthenticateResponse::default().with_error_code(verdict.code());
+    match verdict {
+        Ok(token) => response.with_auth_bytes(token.into()),
+        Err(refusal) => response.with_error_message(refusal.message()),
+    }
+}
