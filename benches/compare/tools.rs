@@ -102,7 +102,7 @@ fn mirror_maker(job: &Job, folder: &Path) -> Result<Command> {
          b.producer.max.request.size=8388608\nb.producer.send.buffer.bytes=-1\nb.producer.compression.type={codec}\n\
          b.producer.enable.idempotence=true\nb.producer.max.in.flight.requests.per.connection=5\n"
     );
-    for store in ["", "offset.storage.", "status.storage.", "config.storage.", "offset-syncs.topic."] {
+    for store in ["", "offset.storage.", "status.storage.", "config.storage.", "heartbeats.topic."] {
         settings += &format!("{store}replication.factor={replicas}\n");
     }
     if let Some(authority) = &job.authority {
