@@ -1,0 +1,6 @@
+//! The mirror against the fake broker, where a scenario could not see what is asserted.
+
+mod client;
+mod offset_map;
+mod pair;
+mod state;
