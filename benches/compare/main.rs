@@ -5,6 +5,7 @@
 mod backlog;
 mod delay;
 mod digest;
+mod holes;
 mod live;
 mod measure;
 mod rdkafka_loop;
@@ -24,7 +25,7 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>
 
 #[derive(Parser)]
 struct Args {
-    /// The workloads to run, and `latency`, `idle` or `workers` [default: all]
+    /// The workloads to run, and `latency`, `idle`, `workers` or `holes` [default: all]
     names: Vec<String>,
     /// The tools to run
     #[arg(long, value_delimiter = ',', default_value = "cutover,mm2,rdkafka")]
@@ -73,6 +74,9 @@ async fn compare(args: &Args) -> Result<()> {
     }
     if ["latency", "idle", "workers"].into_iter().any(chosen) {
         live::run(&Rig::start(1).await?, chosen).await?;
+    }
+    if chosen("holes") {
+        holes::run()?;
     }
     Ok(())
 }

@@ -14,7 +14,7 @@ use crate::workloads::Workload;
 
 /// The clock starts when this much is copied, which leaves out start-up, and a JVM's worst moments.
 const WARM_UP: f64 = 0.2;
-const STALLED: Duration = Duration::from_secs(300);
+const STALLED: Duration = Duration::from_secs(90);
 
 #[derive(Clone, Copy)]
 pub struct Figures {
@@ -46,6 +46,21 @@ impl Process {
         let status = fs::read_to_string(format!("/proc/{}/status", self.0.id())).ok()?;
         let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
         Some(peak.trim_end_matches("kB").trim().parse::<f64>().ok()? / 1024.0)
+    }
+
+    /// Waits for it to succeed. Gives its CPU-seconds and its peak memory.
+    pub fn finish(mut self) -> Result<(f64, f64)> {
+        let mut memory = 0.0;
+        while let Some(peak) = self.memory() {
+            memory = peak;
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        let (cpu, status) = (self.cpu()?, self.0.wait()?);
+        if status.success() {
+            Ok((cpu, memory))
+        } else {
+            Err(format!("a command ended with {status}").into())
+        }
     }
 }
 
@@ -98,16 +113,7 @@ pub async fn watch(
 
 /// Measures a command from its start to its end, which must be a success.
 pub fn whole_run(command: Command, expected: &Digest) -> Result<Figures> {
-    let (started, mut process, mut memory) = (Instant::now(), Process::start(command)?, 0.0);
-    while let Some(peak) = process.memory() {
-        memory = peak;
-        std::thread::sleep(Duration::from_millis(10));
-    }
-    let megabytes = expected.bytes as f64 / 1e6;
-    let figures = Figures {
-        rate: megabytes / started.elapsed().as_secs_f64(),
-        cpu: process.cpu()? / megabytes * 1000.0,
-        memory,
-    };
-    if process.0.wait()?.success() { Ok(figures) } else { Err("cutover verify failed".into()) }
+    let started = Instant::now();
+    let ((cpu, memory), megabytes) = (Process::start(command)?.finish()?, expected.bytes as f64 / 1e6);
+    Ok(Figures { rate: megabytes / started.elapsed().as_secs_f64(), cpu: cpu / megabytes * 1000.0, memory })
 }
