@@ -24,6 +24,7 @@ from_message!(
     std::io::Error,
     cutover_wire::Error,
     cutover_migrator::Error,
+    fakebroker::Error,
     rdkafka::error::KafkaError,
     serde_json::Error
 );
