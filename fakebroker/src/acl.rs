@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 /// What a principal does to a resource.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-#[cfg_attr(feature = "cli", derive(serde::Deserialize), serde(rename_all = "kebab-case"))]
+#[cfg_attr(feature = "cli", derive(serde::Deserialize), serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "these are Kafka's own names")]
 pub enum Operation {

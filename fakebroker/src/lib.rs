@@ -30,11 +30,15 @@ mod fetch_session;
 mod group;
 mod listener;
 mod log;
+mod pattern;
+mod quota;
 mod refusal;
 mod release;
 mod sasl;
 mod server;
 mod state;
+#[cfg(feature = "tls")]
+mod tls;
 mod transaction;
 
 pub use acl::{Acl, Operation, Resource};
@@ -46,3 +50,5 @@ pub use kafka_protocol::ResponseError;
 pub use kafka_protocol::messages::ApiKey;
 pub use listener::{Endpoint, Listener};
 pub use release::Release;
+#[cfg(feature = "tls")]
+pub use tls::Tls;

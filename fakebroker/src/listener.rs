@@ -20,6 +20,8 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 pub struct Listener {
     pub(crate) name: String,
     pub(crate) sasl: bool,
+    #[cfg(feature = "tls")]
+    pub(crate) tls: Option<crate::Tls>,
     pub(crate) ip: IpAddr,
     pub(crate) first_port: u16,
     pub(crate) advertised_host: Option<String>,
@@ -32,6 +34,8 @@ impl Listener {
         Self {
             name: name.into(),
             sasl: false,
+            #[cfg(feature = "tls")]
+            tls: None,
             ip: Ipv4Addr::LOCALHOST.into(),
             first_port: 0,
             advertised_host: None,
@@ -42,6 +46,12 @@ impl Listener {
     /// Requires a login with PLAIN, SCRAM or OAUTHBEARER. `sasl.enabled.mechanisms` narrows the choice.
     pub fn sasl(self) -> Self {
         Self { sasl: true, ..self }
+    }
+
+    /// Serves TLS. It needs the `tls` feature.
+    #[cfg(feature = "tls")]
+    pub fn tls(self, tls: crate::Tls) -> Self {
+        Self { tls: Some(tls), ..self }
     }
 
     /// Listens on this address instead of 127.0.0.1.

@@ -33,6 +33,13 @@ impl Call {
         self.hangs_up.store(true, Relaxed);
     }
 
+    /// Counts `bytes` against the client's quota called `key`.
+    pub fn charge(&self, state: &mut State, key: &'static str, bytes: usize) {
+        let user = self.identity.principal.trim_start_matches("User:");
+        let throttle = state.quotas.charge(self.broker, key, [user, &self.client_id], bytes, state.now.timer);
+        self.throttle_ms.fetch_max(throttle, Relaxed);
+    }
+
     pub fn client(&self) -> Client {
         Client { id: self.client_id.to_string(), host: format!("/{}", self.identity.host) }
     }

@@ -19,6 +19,7 @@ use crate::acl::Operation;
 use crate::clock::duration;
 use crate::fetch_session::{Named, Wanted};
 use crate::log::Slice;
+use crate::quota::CONSUMER_RATE;
 use crate::server::Shared;
 use crate::state::State;
 
@@ -37,6 +38,7 @@ pub(super) async fn handle(shared: &Shared, call: &Call, request: FetchRequest) 
         }
         let answers =
             reads.into_iter().map(|read| read.data.with_records(Some(read.slice.to_bytes()))).collect();
+        call.charge(state, CONSUMER_RATE, size);
         Some(respond(state, call, &request, session_id, std::mem::take(&mut wanted), answers))
     };
     shared.poll(duration(request.max_wait_ms), attempt).await

@@ -21,6 +21,7 @@ use super::{Call, distinct_by};
 use crate::acl::{Operation, Resource};
 use crate::log::Appended;
 use crate::log::{Rejection, parse_produced};
+use crate::quota::PRODUCER_RATE;
 use crate::refusal::{Outcome, Refusal, Verdict, refuse};
 use crate::state::{PartitionId, State, is_internal};
 
@@ -87,6 +88,7 @@ fn append(
         enlist(state, call, id, &batch.header, (topic.to_owned(), data.index))?;
     }
     state.reserve(batch.size())?;
+    call.charge(state, PRODUCER_RATE, batch.size());
     state.stirred = true;
     let now = state.now.log;
     let (partition, settings) = state.partition_mut(topic, data.index)?;

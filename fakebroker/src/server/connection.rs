@@ -20,6 +20,26 @@ pub(super) async fn run(shared: Arc<Shared>, stream: impl AsyncRead + AsyncWrite
     }
 }
 
+#[cfg(feature = "tls")]
+pub(super) async fn run_tls(
+    shared: Arc<Shared>,
+    tls: crate::Tls,
+    stream: tokio::net::TcpStream,
+    mut peer: Peer,
+) {
+    match tls.accept(stream).await {
+        Ok((stream, subject)) => {
+            if let Some(subject) = subject {
+                peer.identity.principal = format!("User:{subject}");
+            }
+            run(shared, stream, peer).await;
+        }
+        Err(error) => {
+            tracing::warn!(broker = peer.broker, client = peer.identity.host, %error, "a TLS handshake failed")
+        }
+    }
+}
+
 async fn serve(
     shared: &Shared,
     stream: impl AsyncRead + AsyncWrite + Unpin,

@@ -42,6 +42,11 @@ impl Port {
             tokio::select! {
                 Some((stream, address)) = accept(socket.as_ref()) => {
                     let peer = Peer::new(self.broker, self.index, address.ip(), self.listener.sasl);
+                    #[cfg(feature = "tls")]
+                    if let Some(tls) = self.listener.tls.clone() {
+                        connections.spawn(connection::run_tls(shared.clone(), tls, stream, peer));
+                        continue;
+                    }
                     connections.spawn(connection::run(shared.clone(), stream, peer));
                 }
                 Some(_) = connections.join_next() => {}

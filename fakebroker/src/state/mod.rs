@@ -24,6 +24,7 @@ use crate::credentials::Credentials;
 use crate::fault::Faults;
 use crate::group::Group;
 use crate::log::Settings;
+use crate::quota::Quotas;
 use crate::refusal::{Verdict, refuse};
 use crate::release::Release;
 use crate::transaction::Transaction;
@@ -39,6 +40,7 @@ pub(crate) struct State {
     pub configs: Configs,
     pub authorizer: Authorizer,
     pub credentials: Credentials,
+    pub quotas: Quotas,
     pub groups: BTreeMap<String, Group>,
     pub transactions: BTreeMap<String, Transaction>,
     /// The groups in which each producer id has offsets that wait for its transaction.
@@ -74,11 +76,14 @@ impl State {
         self.wake_at(self.next_sweep());
     }
 
+    pub fn stored_bytes(&self) -> usize {
+        self.partitions().map(|(_, partition)| partition.log.size()).sum()
+    }
+
     /// Counts `bytes` more of records against the memory limit.
     pub fn reserve(&mut self, bytes: usize) -> Verdict {
         if self.stored_estimate + bytes > self.memory_limit {
-            let partitions = self.topics.values().flat_map(|topic| &topic.partitions);
-            self.stored_estimate = partitions.map(|partition| partition.log.size()).sum();
+            self.stored_estimate = self.stored_bytes();
         }
         if self.stored_estimate + bytes > self.memory_limit {
             let cause = format!(

@@ -69,6 +69,13 @@ impl State {
         self.topics.get(name).map_or(Uuid::nil(), |topic| topic.id)
     }
 
+    /// Every partition, with its topic's name and its index.
+    pub fn partitions(&self) -> impl Iterator<Item = ((&str, i32), &Partition)> {
+        self.topics
+            .iter()
+            .flat_map(|(name, topic)| (0..).map(|index| (name.as_str(), index)).zip(&topic.partitions))
+    }
+
     pub fn partition(&self, topic: &str, index: i32) -> Result<&Partition, ResponseError> {
         self.topics
             .get(topic)
