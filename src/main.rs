@@ -83,7 +83,7 @@ enum Command {
     Export(export::Args),
     /// Turn a MirrorMaker 2, Lenses K2K or ClusterLink configuration into a link file
     Import(import::Args),
-    /// Print the JSON Schema of a link file, for editors
+    /// Print the JSON Schema of a link or scenario file, for editors
     Schema(schema::Args),
     /// Print a completion script for a shell
     Completions(completions::Args),

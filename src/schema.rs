@@ -14,11 +14,15 @@ pub struct Args {
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum File {
     Link,
+    #[cfg(feature = "rehearse")]
+    Scenario,
 }
 
 pub fn run(args: Args, out: Output) -> Outcome {
     out.json(&match args.file {
         File::Link => schemars::schema_for!(LinkConfig),
+        #[cfg(feature = "rehearse")]
+        File::Scenario => schemars::schema_for!(cutover_harness::Scenario),
     });
     Ok(Exit::Done)
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use cutover_migrator::link::Endpoint;
+use cutover_migrator::link::{Endpoint, LinkConfig};
 use cutover_wire::{Cluster, Properties};
 use futures_util::future::BoxFuture;
 
@@ -22,8 +22,20 @@ pub struct Existing {
 }
 
 impl Existing {
-    /// Logs in to both clusters.
-    pub async fn connect(source: &Endpoint, target: &Endpoint) -> cutover_migrator::Result<Self> {
+    /// Logs in to both clusters, unless one has an address of `link`, the real move's link.
+    pub async fn connect(
+        source: &Endpoint,
+        target: &Endpoint,
+        link: Option<&LinkConfig>,
+    ) -> cutover_migrator::Result<Self> {
+        let real = Vec::from_iter(
+            link.into_iter().flat_map(|link| [&link.source, &link.target]).flat_map(addresses),
+        );
+        if let Some(address) = [source, target].into_iter().flat_map(addresses).find(|it| real.contains(it)) {
+            return Err(cutover_migrator::Error::Input(format!(
+                "{address} is in the link file, and a rehearsal never connects to its clusters: expected staging clusters"
+            )));
+        }
         let (from, to) = tokio::try_join!(source.connect("source"), target.connect("target"))?;
         let access = |end: &Endpoint, cluster: &Cluster| -> cutover_wire::Result<Access> {
             let security = |file| cutover_wire::librdkafka_security(&Properties::load(file)?);
@@ -32,12 +44,6 @@ impl Existing {
         };
         let sites = [access(source, &from)?, access(target, &to)?];
         Ok(Self { sites, source_has_authorizer: !matches!(from.acls().await, Ok(None)) })
-    }
-
-    /// Whether either cluster is reached at one of these addresses.
-    pub fn is_at(&self, addresses: &[String]) -> bool {
-        let mut ours = self.sites.iter().flat_map(|site| site.bootstrap.split(','));
-        ours.any(|ours| addresses.iter().any(|theirs| theirs.eq_ignore_ascii_case(ours)))
     }
 }
 
@@ -178,4 +184,11 @@ impl Drop for Share {
             );
         }
     }
+}
+
+/// The addresses that an endpoint names, as far as its file can be read. No credential is looked at.
+fn addresses(end: &Endpoint) -> Vec<String> {
+    let file = end.config.as_deref().and_then(|file| Properties::load(file).ok());
+    let list = end.address.as_deref().or_else(|| file.as_ref()?.raw("bootstrap.servers"));
+    cutover_wire::parse_bootstrap(&list.unwrap_or_default().to_lowercase()).unwrap_or_default()
 }

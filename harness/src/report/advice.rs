@@ -17,6 +17,16 @@ pub(crate) struct Advice {
     pub fix: String,
 }
 
+impl Advice {
+    /// Counts of offsets in the cases differ from run to run, so they are not compared.
+    pub(crate) fn is_about_the_same_as(&self, other: &Self) -> bool {
+        let gist = |it: &Self| {
+            (it.severity, it.kind, it.cluster, it.cases.join("").replace(|c: char| c.is_ascii_digit(), ""))
+        };
+        self.fix == other.fix && gist(self) == gist(other)
+    }
+}
+
 #[derive(Deserialize)]
 struct Checked {
     findings: Vec<Finding>,

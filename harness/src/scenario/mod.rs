@@ -2,8 +2,10 @@
 
 mod cluster;
 mod fault;
+mod library;
 mod names;
 mod quantity;
+mod relink;
 mod step;
 mod traffic;
 
@@ -14,6 +16,7 @@ use cutover_migrator::link::{LinkConfig, Period};
 use cutover_migrator::{Error, Result, yaml};
 pub use fault::{Effect, Fault, Network, RequestKind, Signal};
 use indexmap::IndexMap;
+pub use library::built_in_faults;
 pub use quantity::{Rate, Share};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
