@@ -193,14 +193,18 @@ async fn discard(link: &Link, topic: &Surveyed) -> Result<Discarded> {
     // Every batch below a checkpoint's end is the mirror's own.
     let unproven = topic.partitions().iter().map(|at| (at.partition.clone(), at.checkpoint.end.0..at.end.0));
     let mut foreign_records = 0;
-    let scanned =
-        scan(&link.target, BTreeMap::from_iter(unproven), Isolation::Uncommitted, |name, batch, content| {
+    let scanned = scan(
+        &link.target,
+        BTreeMap::from_iter(unproven),
+        Isolation::Uncommitted,
+        |name, batch, content, _| {
             let ours = topic.copy_of(name).map(|at| at.checkpoint.producer_id).filter(|id| *id >= 0);
             if content != Content::Marker && Some(batch.header.producer.id) != ours {
                 foreign_records += batch.header.count as u64;
             }
             Ok(ControlFlow::Continue(()))
-        });
+        },
+    );
     scanned.await?;
     let source_lost_it = |kind| {
         matches!(kind, FailureKind::SourceReplaced | FailureKind::SourceTruncated | FailureKind::Overtaken)

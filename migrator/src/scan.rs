@@ -15,12 +15,13 @@ const FIRST_BYTES: usize = 32 << 10;
 
 /// Shows `visit` each batch that overlaps a partition's range, in order, until it breaks for that partition.
 ///
-/// A batch's checksum is checked first. What retention has deleted is passed over.
+/// It is also told the first offset that counts, since the range or the log may start inside the batch. A batch's
+/// checksum is checked first. What retention has deleted is passed over.
 pub(crate) async fn scan(
     cluster: &Cluster,
     mut ranges: BTreeMap<TopicPartition, Range<i64>>,
     isolation: Isolation,
-    mut visit: impl FnMut(&TopicPartition, &Batch, Content) -> Result<ControlFlow<()>, Corrupt>,
+    mut visit: impl FnMut(&TopicPartition, &Batch, Content, i64) -> Result<ControlFlow<()>, Corrupt>,
 ) -> Result<()> {
     let most = FetchLimits::default();
     let mut limits = FetchLimits { isolation, partition_max_bytes: FIRST_BYTES, ..most };
@@ -48,7 +49,9 @@ pub(crate) async fn scan(
                     if batch.header.next_offset() <= range.start {
                         continue;
                     }
-                    if batch.header.base_offset >= range.end || visit(&name, &batch, content)?.is_break() {
+                    if batch.header.base_offset >= range.end
+                        || visit(&name, &batch, content, range.start)?.is_break()
+                    {
                         range.start = range.end;
                         break;
                     }
@@ -118,11 +121,11 @@ pub(crate) async fn first_records(
     isolation: Isolation,
 ) -> Result<BTreeMap<TopicPartition, (i64, i64)>> {
     let (mut first, mut scratch) = (BTreeMap::new(), Vec::new());
-    let scanned = scan(cluster, ranges.clone(), isolation, |name, batch, content| {
+    let scanned = scan(cluster, ranges.clone(), isolation, |name, batch, content, from| {
         if content == Content::Committed && batch.header.count > 0 {
             for record in batch.records(&mut scratch)? {
                 let record = record?;
-                if ranges[name].contains(&record.offset) {
+                if (from..ranges[name].end).contains(&record.offset) {
                     first.insert(name.clone(), (record.offset, record.timestamp));
                     return Ok(ControlFlow::Break(()));
                 }

@@ -5,7 +5,7 @@ use std::fmt;
 use cutover_wire::TopicPartition;
 use serde::{Deserialize, Serialize};
 
-use crate::TargetOffset;
+use crate::{SourceOffset, TargetOffset};
 
 /// What stopped a partition.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -62,6 +62,11 @@ impl Failure {
     /// A topic that is no longer the one that the link knew.
     pub fn replaced(kind: FailureKind, topic: &str) -> Self {
         Self::new(kind, format_args!("topic {topic}"), "it was deleted since the link started to copy it")
+    }
+
+    pub(crate) fn cut_back(partition: &TopicPartition, end: SourceOffset, copied: SourceOffset) -> Self {
+        let cause = format!("its log was cut back to offset {end}, after it was copied up to {copied}");
+        Self::new(FailureKind::SourceTruncated, partition, cause)
     }
 
     pub(crate) fn truncated(

@@ -65,7 +65,7 @@ pub async fn promote(link: &Link, options: &PromoteOptions) -> Result<PromotionR
     }
     let unfinished =
         survey.topics.values().filter(|topic| topic.promotion.as_ref().is_none_or(|so_far| !so_far.done));
-    let unfinished: Vec<_> = unfinished.map(|topic| topic.name.clone()).collect();
+    let mut unfinished: Vec<_> = unfinished.map(|topic| topic.name.clone()).collect();
     let mut report = PromotionReport::new(&survey);
     survey.retain(|topic| topic.promotion.is_none());
     if options.execute && !survey.topics.is_empty() && state.exists() {
@@ -83,8 +83,10 @@ pub async fn promote(link: &Link, options: &PromoteOptions) -> Result<PromotionR
     if !survey.topics.is_empty() {
         steps::reach_point_of_no_return(link, &state, survey, options, &mut report).await?;
     }
+    // A topic that is past its point of no return is completed even if the rest of its wave is refused.
+    unfinished.retain(|topic| state.get::<Promotion>(topic).is_ok_and(|promotion| promotion.is_some()));
+    report.write_acls = complete(link, &state, &unfinished).await?;
     if report.refusals.is_empty() {
-        report.write_acls = complete(link, &state, &unfinished).await?;
         report.conclude(&state)?;
     }
     Ok(report)

@@ -1,6 +1,6 @@
 //! Refuses a promotion whose restored retention would delete what a group has yet to read.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use cutover_wire::TopicPartition;
 use cutover_wire::cluster::{Commits, Isolation, OffsetAt};
@@ -56,9 +56,16 @@ pub(super) async fn refusals(
             refuse(&name, "retention.ms");
         }
     }
+    let mut unsized_topics = BTreeSet::new();
     for (name, size) in crate::disk::partition_sizes(&link.target, limits.keys().cloned().collect()).await {
         let Reader { offset, copy, .. } = slowest[&name];
         let unread = (copy.end.0 - offset) as f64 / (copy.end - copy.start).max(1) as f64;
+        if size == 0 && unsized_topics.insert(name.topic.clone()) {
+            tracing::warn!(
+                "target cluster: topic {}: its size is not reported, so retention.bytes is not checked against its groups",
+                name.topic
+            );
+        }
         if size as f64 * unread > limits[&name] as f64 {
             refuse(&name, "retention.bytes");
         }

@@ -95,7 +95,7 @@ impl<'a> Journal<'a> {
         let Some(next) = entry.next else { return Ok(()) };
         let (range, mut found) = (entry.lands_from..self.end(partition).await?, None);
         let ranges = BTreeMap::from([(partition.clone(), range)]);
-        let scanned = scan(self.cluster, ranges, Isolation::Uncommitted, |_, batch, _| {
+        let scanned = scan(self.cluster, ranges, Isolation::Uncommitted, |_, batch, _, _| {
             let ours =
                 batch.header.producer == entry.producer() && batch.header.base_sequence == entry.sequence();
             found = ours.then_some(batch.header);

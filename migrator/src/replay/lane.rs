@@ -68,7 +68,8 @@ impl Lane<'_> {
         let stamp = (self.plan.timestamps != Stamping::Original).then(|| Timestamp::now().as_millisecond());
         let mut load = Load { rest: from..range.to, limit: self.plan.batch_bytes, stamp, ..Load::default() };
         let (ranges, mut scratch) = (BTreeMap::from([(name.clone(), from..range.to)]), Vec::new());
-        scan(self.source, ranges, Isolation::Committed, |_, batch, content| {
+        scan(self.source, ranges, Isolation::Committed, |_, batch, content, from| {
+            load.skip_to(from);
             load.take(batch, content, &mut scratch)
         })
         .await?;

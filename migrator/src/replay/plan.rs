@@ -9,7 +9,7 @@ use twox_hash::XxHash3_128;
 
 use super::OffsetRange;
 use crate::scan::{every, extents};
-use crate::state::lease_group;
+use crate::state::{Promotion, StateLog, lease_group};
 use crate::{Error, Result};
 
 /// A larger replay must be allowed with an explicit limit.
@@ -95,6 +95,7 @@ pub async fn plan(source: &Cluster, destination: &Cluster, options: &ReplayOptio
     every(
         extents(destination, vec![TopicPartition::new(to_topic.as_str(), 0)], Isolation::Uncommitted).await,
     )?;
+    refuse_mirror(destination, to_topic).await?;
     let partitions = written.topics.get(to_topic.as_str()).map_or(0, |topic| topic.partitions.len() as i32);
     let logs =
         extents(source, ranges.iter().map(OffsetRange::topic_partition).collect(), Isolation::Committed);
@@ -138,6 +139,25 @@ pub async fn plan(source: &Cluster, destination: &Cluster, options: &ReplayOptio
         // A codec can make data that does not compress a little larger.
         batch_bytes: size_limit.min(LARGEST_BATCH) / 10 * 9,
     })
+}
+
+/// A foreign record would fail a topic that some link still mirrors.
+async fn refuse_mirror(destination: &Cluster, topic: &str) -> Result<()> {
+    let metadata = destination.metadata().await?;
+    let links =
+        metadata.topics.keys().filter_map(|name| name.strip_prefix(&lease_group(""))?.strip_suffix("-state"));
+    for link in links {
+        // Someone who may write to the destination need not be allowed to read a link's state.
+        let Ok(state) = StateLog::open(destination, link).await else { continue };
+        if state.topic(topic)?.is_some() && state.get::<Promotion>(topic)?.is_none() {
+            return Err(Error::Refused(format!(
+                "{} cluster: topic {topic} is still a mirror of the link {link}, and other records would fail it. \
+                 Promote it first, or name another topic",
+                destination.config().label
+            )));
+        }
+    }
+    Ok(())
 }
 
 /// The offsets in `sorted`, unless they overlap or pass the limit.

@@ -16,7 +16,7 @@ use crate::catalog::Catalog;
 use crate::checkpoint::{Failure, FailureKind};
 use crate::link::OffsetsMode;
 use crate::progress::{self, Proof, TopicProgress};
-use crate::scan::offsets;
+use crate::scan::{every, offsets};
 use crate::state::{StateLog, TopicFailure};
 use crate::{Error, Link, Result, SourceOffset};
 
@@ -79,13 +79,15 @@ impl Survey {
             for source in topic.sources.iter().map(String::as_str) {
                 let found = metadata.topics.get(source);
                 let copied = topic.progress.as_ref().and_then(|progress| progress.record.sources.get(source));
-                if copied.is_some() && copied != found.map(|found| &found.id) {
+                // A cluster that is upgraded past 2.8 gives its topics their first ids.
+                if copied.is_some_and(|id| found.is_none_or(|found| !id.is_nil() && found.id != *id)) {
                     topic.failure = Some(Failure::replaced(FailureKind::SourceReplaced, source));
                 } else if let Some(found) = found {
                     topic.logs.extend(found.topic_partitions().map(|name| (name.clone(), logs[&name])));
                 }
             }
         }
+        survey.find_truncations(&link.source).await?;
         Ok(survey)
     }
 
@@ -176,6 +178,31 @@ impl Survey {
             chosen.extend(topics.remove_entry(target));
         }
         Ok(Self { topics: if names.is_empty() { topics } else { chosen }, is_whole: names.is_empty() })
+    }
+
+    /// Fails the partitions whose source has lost records that were copied, even if it has grown again since.
+    async fn find_truncations(&mut self, source: &Cluster) -> Result<()> {
+        let mut epochs = Vec::new();
+        for topic in self.topics.values().filter(|topic| topic.promotion.is_none()) {
+            epochs.extend(
+                topic.logs.keys().filter_map(|name| Some((name.clone(), topic.lane(name)?.leader_epoch))),
+            );
+        }
+        let ends = every(source.epoch_ends(epochs).await)?;
+        let started = self.topics.values_mut().filter_map(|topic| topic.progress.as_mut());
+        for at in started.flat_map(|progress| &mut progress.partitions) {
+            for lane in &at.checkpoint.lanes {
+                let name = TopicPartition::new(lane.topic.clone(), at.partition.partition);
+                if let Some(&end) = ends.get(&name).filter(|end| (0..lane.position.0).contains(end)) {
+                    at.checkpoint.failure.get_or_insert(Failure::cut_back(
+                        &name,
+                        SourceOffset(end),
+                        lane.position,
+                    ));
+                }
+            }
+        }
+        Ok(())
     }
 
     async fn read_target(&mut self, link: &Link, state: &StateLog, proof: Proof) -> Result<()> {

@@ -71,7 +71,7 @@ async fn read_on(cluster: &Cluster, tails: &mut Tails, ledger: &mut LiveKeys) ->
         *read = logs[name].clone();
     }
     let (mut scratch, mut written) = (Vec::new(), Ok(()));
-    let scanned = scan(cluster, ranges, Isolation::Committed, |name, batch, content| {
+    let scanned = scan(cluster, ranges, Isolation::Committed, |name, batch, content, _| {
         if content == Content::Committed && batch.header.count > 0 {
             for record in batch.records(&mut scratch)? {
                 let record = record?;

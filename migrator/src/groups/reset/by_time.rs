@@ -33,7 +33,7 @@ pub(super) async fn offsets_at(
         .collect();
     let ranges = found.iter().map(|(name, &offset)| (name.clone(), offset..extents[name].end)).collect();
     let mut scratch = Vec::new();
-    let scanned = scan(cluster, ranges, Isolation::Uncommitted, |name, batch, content| {
+    let scanned = scan(cluster, ranges, Isolation::Uncommitted, |name, batch, content, _| {
         let answer = found.get_mut(name).expect("only these are scanned");
         if content == Content::Marker || batch.header.count == 0 {
             return Ok(ControlFlow::Continue(()));

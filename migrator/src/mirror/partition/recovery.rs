@@ -54,14 +54,7 @@ impl Partition {
         let checkpoint = &self.checkpoint;
         for (lane, source) in checkpoint.lanes.iter().zip(&look.sources) {
             if source.end < lane.position {
-                let (end, copied) = (source.end, lane.position);
-                let cause =
-                    format!("its log was cut back to offset {end}, after it was copied up to {copied}");
-                return self.fail(Failure::new(
-                    FailureKind::SourceTruncated,
-                    self.source(&lane.topic),
-                    cause,
-                ));
+                return self.fail(Failure::cut_back(&self.source(&lane.topic), source.end, lane.position));
             }
         }
         let overtaken =
