@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 
-use crate::config::{Configs, UNLIMITED};
+use crate::config::{Configs, Owner, UNLIMITED};
 use crate::server::{Port, Server};
 use crate::state::{Address, Broker, State};
 use crate::{Cluster, Error, Listener, Release, Result, sasl};
@@ -171,6 +171,11 @@ impl Builder {
         }
         for (name, value) in &self.configs {
             configs.set_static(name.trim(), value)?;
+        }
+        if self.release >= Release::V4_4 {
+            // With eligible leader replicas, the controller records this setting for the whole cluster.
+            let in_sync = ("min.insync.replicas".to_owned(), configs.broker("min.insync.replicas"));
+            configs.replace(Owner::AllBrokers, [in_sync].into());
         }
         Ok(configs)
     }

@@ -1,6 +1,6 @@
 //! AlterConfigs, v0-2: the settings given replace all that the resource had.
 
-use kafka_protocol::ResponseError::InvalidRequest;
+use kafka_protocol::ResponseError::{InvalidRequest, UnknownTopicOrPartition};
 use kafka_protocol::messages::alter_configs_request::AlterConfigsResource;
 use kafka_protocol::messages::alter_configs_response::AlterConfigsResourceResponse;
 use kafka_protocol::messages::{AlterConfigsRequest, AlterConfigsResponse};
@@ -8,7 +8,7 @@ use kafka_protocol::messages::{AlterConfigsRequest, AlterConfigsResponse};
 use super::describe_configs::owner;
 use super::{Call, repeated};
 use crate::acl::Operation;
-use crate::config::{Change, Values};
+use crate::config::{Change, Owner, Values};
 use crate::refusal::{Outcome, Verdict, refuse};
 use crate::state::State;
 
@@ -40,6 +40,16 @@ fn alter(state: &mut State, call: &Call, resource: &AlterConfigsResource, valida
     let changes = changes.collect::<Verdict<Vec<_>>>()?;
     let owner = owner(state, call, Operation::AlterConfigs, resource.resource_type, &resource.resource_name)?;
     let values = state.configs.plan(&owner, Values::new(), changes)?;
+    store(state, owner, values, validate_only)
+}
+
+/// Kafka looks for the topic only once it has found the settings valid.
+pub(super) fn store(state: &mut State, owner: Owner, values: Values, validate_only: bool) -> Verdict {
+    if let Owner::Topic(name) = &owner
+        && !state.topics.contains_key(name)
+    {
+        return refuse(UnknownTopicOrPartition, format!("The topic '{name}' does not exist."));
+    }
     if !validate_only {
         state.set_configs(owner, values);
     }

@@ -47,6 +47,11 @@ impl<'a> Committer<'a> {
         Self { admitted: self.admitted.map_err(change), ..self }
     }
 
+    /// Adds a check that comes after those of the partition, and before those of the member.
+    pub fn provided(self, check: Gate) -> Self {
+        Self { admitted: check.and(self.admitted), ..self }
+    }
+
     pub fn commit(&self, state: &mut State, (name, id): (&str, Uuid), index: i32, commit: Commit) -> Gate {
         self.permitted?;
         if !id.is_nil() {

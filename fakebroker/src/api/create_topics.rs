@@ -56,9 +56,11 @@ fn create(
     if call.may(state, Operation::DescribeConfigs, Resource::Topic(name)) {
         let entries = state.configs.describe(&Owner::Topic(name.to_owned()), &planned.configs, call.broker);
         let configs = entries.into_iter().map(|entry| {
+            // Here alone, Kafka gives a value back as it was written.
+            let written = topic.configs.iter().rfind(|config| config.name.as_str() == entry.key.name);
             CreatableTopicConfigs::default()
                 .with_name(entry.key.name.into())
-                .with_value(entry.value.map(StrBytes::from))
+                .with_value(written.map_or(entry.value.map(StrBytes::from), |config| config.value.clone()))
                 .with_config_source(entry.source as i8)
         });
         result.configs = Some(configs.collect());

@@ -59,11 +59,10 @@ pub(super) fn owner(
     };
     call.require(state, operation, resource)?;
     match kind {
-        TOPIC if state.topics.contains_key(name) => Ok(Owner::Topic(name.to_owned())),
-        TOPIC if operation == Operation::DescribeConfigs => {
+        TOPIC if operation == Operation::DescribeConfigs && !state.topics.contains_key(name) => {
             check_topic_name(name).and(Err(UnknownTopicOrPartition.into()))
         }
-        TOPIC => refuse(UnknownTopicOrPartition, format!("The topic '{name}' does not exist.")),
+        TOPIC => Ok(Owner::Topic(name.to_owned())),
         BROKER if name.is_empty() => Ok(Owner::AllBrokers),
         BROKER if name.parse() == Ok(call.broker) => Ok(Owner::Broker(call.broker)),
         BROKER => refuse(

@@ -15,6 +15,7 @@ use kafka_protocol::messages::{FetchRequest, FetchResponse};
 use super::call::Gate;
 use super::subjects::named;
 use super::{Call, distinct_by, runs};
+use crate::Release;
 use crate::acl::Operation;
 use crate::clock::duration;
 use crate::fetch_session::{Named, Wanted};
@@ -108,7 +109,8 @@ fn read<'a>(
     let Named { topic, topic_id, index } = &wanted.named;
     let topic = if call.version >= 13 { state.topic_name(*topic_id)? } else { topic };
     let log = &call.led(state, Operation::Read, topic, *index, wanted.leader_epoch)?.log;
-    if call.version < 10 && state.topics[topic].settings.codec == Some(Codec::Zstd) {
+    let is_zstd = state.topics[topic].settings.codec == Some(Codec::Zstd);
+    if is_zstd && call.version < 10 && state.release < Release::V4_4 {
         return Err(UnsupportedCompressionType);
     }
     let mut data = PartitionData::default()

@@ -5,6 +5,7 @@ use kafka_protocol::messages::incremental_alter_configs_request::{AlterConfigsRe
 use kafka_protocol::messages::incremental_alter_configs_response::AlterConfigsResourceResponse;
 use kafka_protocol::messages::{IncrementalAlterConfigsRequest, IncrementalAlterConfigsResponse};
 
+use super::alter_configs::store;
 use super::describe_configs::owner;
 use super::{Call, repeated};
 use crate::acl::Operation;
@@ -40,10 +41,7 @@ fn alter(state: &mut State, call: &Call, resource: &AlterConfigsResource, valida
     let changes = resource.configs.iter().map(change).collect::<Verdict<Vec<_>>>()?;
     let owner = owner(state, call, Operation::AlterConfigs, resource.resource_type, &resource.resource_name)?;
     let values = state.configs.plan(&owner, state.configs.overrides(&owner).clone(), changes)?;
-    if !validate_only {
-        state.set_configs(owner, values);
-    }
-    Ok(())
+    store(state, owner, values, validate_only)
 }
 
 fn change(config: &AlterableConfig) -> Verdict<(&str, Change<'_>)> {

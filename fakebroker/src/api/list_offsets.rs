@@ -8,7 +8,7 @@ use kafka_protocol::messages::list_offsets_response::{
 use kafka_protocol::messages::{ListOffsetsRequest, ListOffsetsResponse};
 
 use super::call::Gate;
-use super::{Call, repeated};
+use super::{Call, distinct_by, repeated};
 use crate::acl::Operation;
 use crate::log::Found;
 use crate::refusal::Outcome;
@@ -28,21 +28,22 @@ pub(super) fn handle(state: &mut State, call: &Call, request: ListOffsetsRequest
         .flat_map(|topic| topic.partitions.iter().map(|p| (&topic.name, p.partition_index)));
     let twice = repeated(asked);
     let topics = request.topics.iter().map(|topic| {
-        let partitions = topic.partitions.iter().map(|partition| {
-            let outcome = match twice.contains(&(&topic.name, partition.partition_index)) {
-                true => Err(InvalidRequest),
-                false => find(state, call, &topic.name, partition, request.isolation_level == 1),
-            };
-            let answer =
-                ListOffsetsPartitionResponse::default().with_partition_index(partition.partition_index);
-            match outcome {
-                Ok(Some(found)) => answer
-                    .with_offset(found.offset)
-                    .with_timestamp(found.timestamp)
-                    .with_leader_epoch(if call.version >= 4 { found.leader_epoch } else { -1 }),
-                _ => answer.with_error_code(outcome.code()),
-            }
-        });
+        let partitions =
+            distinct_by(&topic.partitions, |partition| partition.partition_index).map(|partition| {
+                let outcome = match twice.contains(&(&topic.name, partition.partition_index)) {
+                    true => Err(InvalidRequest),
+                    false => find(state, call, &topic.name, partition, request.isolation_level == 1),
+                };
+                let answer =
+                    ListOffsetsPartitionResponse::default().with_partition_index(partition.partition_index);
+                match outcome {
+                    Ok(Some(found)) => answer
+                        .with_offset(found.offset)
+                        .with_timestamp(found.timestamp)
+                        .with_leader_epoch(if call.version >= 4 { found.leader_epoch } else { -1 }),
+                    _ => answer.with_error_code(outcome.code()),
+                }
+            });
         ListOffsetsTopicResponse::default()
             .with_name(topic.name.clone())
             .with_partitions(partitions.collect())

@@ -14,6 +14,16 @@ use crate::refusal::Outcome;
 use crate::state::{State, check_topic_name, is_internal};
 
 pub(super) fn handle(state: &mut State, call: &Call, request: MetadataRequest) -> MetadataResponse {
+    let asked = request.topics.as_deref().unwrap_or_default();
+    if call.version < 12 && asked.iter().any(|topic| topic.name.is_none() || !topic.topic_id.is_nil()) {
+        let refused = asked.iter().map(|topic| {
+            MetadataResponseTopic::default()
+                .with_error_code(InvalidRequest.code())
+                .with_name(Some(topic.name.clone().unwrap_or_default()))
+                .with_topic_id(topic.topic_id)
+        });
+        return MetadataResponse::default().with_topics(refused.collect());
+    }
     let describe = |state: &State, name: &str| {
         let operations =
             call.operations(state, Resource::Topic(name), request.include_topic_authorized_operations);
@@ -31,11 +41,8 @@ pub(super) fn handle(state: &mut State, call: &Call, request: MetadataRequest) -
             .map(|topic| match find(state, call, &topic, request.allow_auto_topic_creation) {
                 Ok(name) => describe(state, &name),
                 Err(error) => {
-                    let name = if topic.topic_id.is_nil() || call.version < 12 {
-                        Some(topic.name.unwrap_or_default())
-                    } else {
-                        None
-                    };
+                    let name =
+                        if topic.topic_id.is_nil() { Some(topic.name.unwrap_or_default()) } else { None };
                     MetadataResponseTopic::default()
                         .with_error_code(error.code())
                         .with_name(name)
@@ -63,7 +70,6 @@ pub(super) fn handle(state: &mut State, call: &Call, request: MetadataRequest) -
 fn find(state: &mut State, call: &Call, topic: &MetadataRequestTopic, may_create: bool) -> Gate<String> {
     let name = match &topic.name {
         Some(name) if topic.topic_id.is_nil() => name.to_string(),
-        _ if call.version < 12 => return Err(InvalidRequest),
         _ => state.topic_name(topic.topic_id)?.to_owned(),
     };
     call.require(state, Operation::Describe, Resource::Topic(&name))?;

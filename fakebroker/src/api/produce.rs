@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::sync::atomic::Ordering::Relaxed;
 
 use cutover_wire::BatchHeader;
-use cutover_wire::{Attributes, Codec};
+use cutover_wire::{Attributes, Batch, Codec};
 use kafka_protocol::ResponseError::{
-    ConcurrentTransactions, InvalidProducerEpoch, InvalidRecord, InvalidRequiredAcks, InvalidTimestamp,
-    InvalidTopicException, InvalidTxnState, NotEnoughReplicas, NotLeaderOrFollower, OutOfOrderSequenceNumber,
+    ConcurrentTransactions, CorruptMessage, InvalidRequiredAcks, InvalidTopicException, InvalidTxnState,
+    MessageTooLarge, NotEnoughReplicas, NotLeaderOrFollower, OutOfOrderSequenceNumber, RecordListTooLarge,
     TransactionAbortable, TransactionalIdAuthorizationFailed, UnknownTopicId, UnsupportedCompressionType,
 };
 use kafka_protocol::messages::produce_request::PartitionProduceData;
@@ -34,11 +34,13 @@ pub(super) fn handle(state: &mut State, call: &Call, request: ProduceRequest) ->
             distinct_by(topic.partition_data.iter().rev(), |data| data.index).collect();
         partitions.reverse();
         let answers = partitions.into_iter().map(|data| {
-            let outcome = match call.version {
+            let admitted = match call.version {
                 13.. if name.is_empty() => Err(UnknownTopicId.into()),
-                _ => append(state, call, &request, &name, data),
+                _ => admit(state, call, &request, &name, data),
             };
-            answer(state, call, &name, data.index, outcome)
+            let was_admitted = admitted.is_ok();
+            let outcome = admitted.and_then(|batch| append(state, request.acks, &name, data.index, batch));
+            answer(state, call, (&name, data.index), outcome, was_admitted)
         });
         let entry =
             TopicProduceResponse::default().with_name(topic.name.clone()).with_topic_id(topic.topic_id);
@@ -61,13 +63,14 @@ pub(super) fn handle(state: &mut State, call: &Call, request: ProduceRequest) ->
     response.with_node_endpoints(endpoints.collect())
 }
 
-fn append(
+/// The checks that come before a batch reaches the log.
+fn admit(
     state: &mut State,
     call: &Call,
     request: &ProduceRequest,
     topic: &str,
     data: &PartitionProduceData,
-) -> Result<Appended, Rejection> {
+) -> Result<Batch, Rejection> {
     call.partition(state, Operation::Write, topic, data.index)?;
     let batch = parse_produced(data.records.clone().unwrap_or_default())?;
     if call.version < 7 && batch.header.attributes.codec() == Ok(Codec::Zstd) {
@@ -87,12 +90,22 @@ fn append(
         call.require(state, Operation::Write, Resource::TransactionalId(id))?;
         enlist(state, call, id, &batch.header, (topic.to_owned(), data.index))?;
     }
+    Ok(batch)
+}
+
+fn append(
+    state: &mut State,
+    acks: i16,
+    topic: &str,
+    index: i32,
+    batch: Batch,
+) -> Result<Appended, Rejection> {
     state.reserve(batch.size())?;
     call.charge(state, PRODUCER_RATE, batch.size());
     state.stirred = true;
     let now = state.now.log;
-    let (partition, settings) = state.partition_mut(topic, data.index)?;
-    if request.acks == -1 && partition.in_sync.len() < settings.min_in_sync.min(partition.replicas.len()) {
+    let (partition, settings) = state.partition_mut(topic, index)?;
+    if acks == -1 && partition.in_sync.len() < settings.min_in_sync.min(partition.replicas.len()) {
         return Err(NotEnoughReplicas.into());
     }
     partition.log.produce(batch, settings, now)
@@ -125,9 +138,9 @@ fn enlist(state: &mut State, call: &Call, id: &str, header: &BatchHeader, partit
 fn answer(
     state: &State,
     call: &Call,
-    topic: &str,
-    index: i32,
+    (topic, index): (&str, i32),
     outcome: Result<Appended, Rejection>,
+    was_admitted: bool,
 ) -> PartitionProduceResponse {
     let partition = state.partition(topic, index).ok();
     let mut answer = PartitionProduceResponse::default().with_index(index);
@@ -150,15 +163,9 @@ fn answer(
             answer.current_leader.leader_id = partition.leader.unwrap_or(-1).into();
             answer.current_leader.leader_epoch = partition.epoch();
         }
-        (
-            InvalidRecord
-            | InvalidTimestamp
-            | OutOfOrderSequenceNumber
-            | InvalidProducerEpoch
-            | NotEnoughReplicas,
-            _,
-        ) => {
-            answer.log_start_offset = log_start;
+        (CorruptMessage | MessageTooLarge | RecordListTooLarge, _) => {}
+        (error, _) if was_admitted || error == OutOfOrderSequenceNumber => {
+            answer.log_start_offset = log_start
         }
         _ => {}
     }

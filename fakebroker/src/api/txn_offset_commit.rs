@@ -28,13 +28,16 @@ pub(super) fn handle(
         instance_id: request.group_instance_id.as_deref(),
         generation: request.generation_id_or_member_epoch,
     };
-    let permitted = enlist(state, call, &request);
+    let permitted =
+        call.require(state, Operation::Write, Resource::TransactionalId(&request.transactional_id));
+    let enlisted = permitted.and_then(|()| enlist(state, call, &request));
     let committer =
         Committer::new(state, call, &request.group_id, claim, Some(request.producer_id.0), permitted)
             .map_refusal(|error| match error {
                 GroupIdNotFound | StaleMemberEpoch if call.version < 6 => IllegalGeneration,
                 error => error,
-            });
+            })
+            .provided(enlisted);
     let topics = request.topics.iter().map(|topic| {
         let partitions = topic.partitions.iter().map(|asked| {
             let metadata = asked.committed_metadata.as_deref().unwrap_or_default();
@@ -55,7 +58,6 @@ pub(super) fn handle(
 }
 
 fn enlist(state: &mut State, call: &Call, request: &TxnOffsetCommitRequest) -> Gate {
-    call.require(state, Operation::Write, Resource::TransactionalId(&request.transactional_id))?;
     call.group(state, Operation::Read, &request.group_id)?;
     let home = (OFFSETS_TOPIC.to_owned(), state.home(Coordinated::Group(&request.group_id))?);
     let producer = Producer { id: request.producer_id.0, epoch: request.producer_epoch };

@@ -64,20 +64,14 @@ impl Log {
     /// The first record at or after `timestamp`. Like Kafka, it searches one segment and counts markers.
     pub fn find_time(&self, timestamp: i64) -> Option<Found> {
         let segment = self.segments.iter().find(|segment| segment.max_timestamp >= timestamp)?;
-        let entries = segment.tail(self.start).iter();
-        entries.filter(|entry| entry.batch.header.max_timestamp >= timestamp).find_map(|entry| {
-            let mut scratch = Vec::new();
-            let mut records = entry.batch.records(&mut scratch).ok()?.flatten();
-            let record =
-                records.find(|record| record.timestamp >= timestamp && record.offset >= self.start)?;
-            let leader_epoch = entry.batch.header.leader_epoch;
-            Some(Found { offset: record.offset, timestamp: record.timestamp, leader_epoch })
-        })
+        first_since(segment.tail(self.start), timestamp, self.start)
     }
 
+    /// Like Kafka, it may name a deleted record whose segment is still there.
     pub fn find_max_time(&self) -> Option<Found> {
         let newest = self.segments.iter().map(|segment| segment.max_timestamp).max()?;
-        self.find_time(newest).filter(|_| newest >= 0)
+        let segment = self.segments.iter().find(|segment| segment.max_timestamp == newest)?;
+        first_since(segment.tail(0), newest, 0).filter(|_| newest >= 0)
     }
 
     pub fn epoch_at(&self, offset: i64) -> i32 {
@@ -92,4 +86,14 @@ impl Log {
         let next = self.epochs.iter().position(|(epoch, _)| *epoch > wanted).filter(|_| wanted != -1)?;
         Some((next.checked_sub(1).map_or(wanted, |floor| self.epochs[floor].0), self.epochs[next].1))
     }
+}
+
+fn first_since(entries: &[Entry], timestamp: i64, offset: i64) -> Option<Found> {
+    entries.iter().filter(|entry| entry.batch.header.max_timestamp >= timestamp).find_map(|entry| {
+        let mut scratch = Vec::new();
+        let mut records = entry.batch.records(&mut scratch).ok()?.flatten();
+        let record = records.find(|record| record.timestamp >= timestamp && record.offset >= offset)?;
+        let leader_epoch = entry.batch.header.leader_epoch;
+        Some(Found { offset: record.offset, timestamp: record.timestamp, leader_epoch })
+    })
 }

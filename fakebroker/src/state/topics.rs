@@ -95,6 +95,9 @@ impl State {
     pub fn plan_topic(&self, new: NewTopic<'_>) -> Verdict<PlannedTopic> {
         let name = new.name;
         check_topic_name(name)?;
+        if name == "__cluster_metadata" {
+            return refuse(InvalidRequest, format!("The name {name} is reserved for the controllers' log."));
+        }
         if self.topics.contains_key(name) {
             return refuse(TopicAlreadyExists, format!("Topic '{name}' already exists."));
         }
