@@ -90,6 +90,7 @@ fn admit(
         call.require(state, Operation::Write, Resource::TransactionalId(id))?;
         enlist(state, call, id, &batch.header, (topic.to_owned(), data.index))?;
     }
+    call.charge(state, PRODUCER_RATE, batch.size());
     Ok(batch)
 }
 
@@ -101,7 +102,6 @@ fn append(
     batch: Batch,
 ) -> Result<Appended, Rejection> {
     state.reserve(batch.size())?;
-    call.charge(state, PRODUCER_RATE, batch.size());
     state.stirred = true;
     let now = state.now.log;
     let (partition, settings) = state.partition_mut(topic, index)?;
