@@ -162,6 +162,9 @@ impl Builder {
         let mut configs = Configs::default();
         configs.has_old_formats = self.release < Release::V3_9;
         configs.set_static("group.initial.rebalance.delay.ms", "0")?;
+        // A member learns of a rebalance at its next heartbeat, which Kafka puts five seconds off.
+        configs.set_static("group.consumer.heartbeat.interval.ms", "500")?;
+        configs.set_static("group.share.heartbeat.interval.ms", "500")?;
         configs.set_static("sasl.enabled.mechanisms", sasl::MECHANISMS)?;
         if self.brokers > 1 {
             configs.set_static("default.replication.factor", &self.brokers.min(3).to_string())?;

@@ -1,19 +1,20 @@
 //! What OffsetCommit and TxnOffsetCommit share.
 
-use kafka_protocol::ResponseError::{self, GroupIdNotFound, OffsetMetadataTooLarge};
+use kafka_protocol::ResponseError::{self, *};
 use uuid::Uuid;
 
 use super::Call;
 use super::call::Gate;
 use super::subjects::named;
 use crate::acl::{Operation, Resource};
-use crate::group::{Claim, Commit};
+use crate::group::{Claim, Commit, Membership};
 use crate::state::State;
 
 /// A commit whose sender has been checked against the group.
 pub(super) struct Committer<'a> {
     call: &'a Call,
     group: &'a str,
+    claim: Claim<'a>,
     producer_id: Option<i64>,
     /// Failing this fails every partition.
     permitted: Gate,
@@ -27,7 +28,7 @@ impl<'a> Committer<'a> {
         state: &mut State,
         call: &'a Call,
         group: &'a str,
-        claim: Claim<'_>,
+        claim: Claim<'a>,
         producer_id: Option<i64>,
         permitted: Gate,
     ) -> Self {
@@ -39,12 +40,7 @@ impl<'a> Committer<'a> {
                 None => Err(GroupIdNotFound),
             }
         });
-        Self { call, group, producer_id, permitted, admitted }
-    }
-
-    /// Lets an API replace the errors that its older versions do not know.
-    pub fn map_refusal(self, change: impl FnOnce(ResponseError) -> ResponseError) -> Self {
-        Self { admitted: self.admitted.map_err(change), ..self }
+        Self { call, group, claim, producer_id, permitted, admitted }
     }
 
     /// Adds a check that comes after those of the partition, and before those of the member.
@@ -59,7 +55,9 @@ impl<'a> Committer<'a> {
         }
         let topic = named(state, name, id).to_owned();
         self.call.partition(state, Operation::Read, &topic, index)?;
-        self.admitted?;
+        self.admitted
+            .and_then(|()| self.admit_to(state, &topic, index))
+            .map_err(|error| self.in_older_terms(error))?;
         if commit.metadata.chars().count() > state.configs.broker("offset.metadata.max.bytes") {
             return Err(OffsetMetadataTooLarge);
         }
@@ -72,5 +70,26 @@ impl<'a> Committer<'a> {
             state.pending_groups.entry(producer_id).or_default().insert(self.group.to_owned());
         }
         Ok(())
+    }
+
+    fn admit_to(&self, state: &State, topic: &str, index: i32) -> Gate {
+        let Some(Membership::Consumer(group)) = state.groups.get(self.group).map(|group| &group.membership)
+        else {
+            return Ok(());
+        };
+        if self.producer_id.is_none() && self.call.version < 9 && !group.members.is_empty() {
+            return Err(UnsupportedVersion);
+        }
+        group.admit_commit_to(self.claim, (state.topic_id(topic), index))
+    }
+
+    /// Replaces the errors that came with member epochs, for the versions from before them.
+    fn in_older_terms(&self, error: ResponseError) -> ResponseError {
+        let is_older = self.call.version < if self.producer_id.is_some() { 6 } else { 9 };
+        if is_older && matches!(error, GroupIdNotFound | StaleMemberEpoch) {
+            IllegalGeneration
+        } else {
+            error
+        }
     }
 }

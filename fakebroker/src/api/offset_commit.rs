@@ -1,6 +1,5 @@
 //! OffsetCommit, v2-10. The retention time of v2-4 is ignored.
 
-use kafka_protocol::ResponseError::{GroupIdNotFound, IllegalGeneration};
 use kafka_protocol::messages::offset_commit_response::{
     OffsetCommitResponsePartition, OffsetCommitResponseTopic,
 };
@@ -18,12 +17,7 @@ pub(super) fn handle(state: &mut State, call: &Call, request: OffsetCommitReques
         instance_id: request.group_instance_id.as_deref(),
         generation: request.generation_id_or_member_epoch,
     };
-    let committer = Committer::new(state, call, &request.group_id, claim, None, Ok(())).map_refusal(
-        |error| match error {
-            GroupIdNotFound if call.version < 9 => IllegalGeneration,
-            error => error,
-        },
-    );
+    let committer = Committer::new(state, call, &request.group_id, claim, None, Ok(()));
     let topics = request.topics.iter().map(|topic| {
         let partitions = topic.partitions.iter().map(|asked| {
             let metadata = asked.committed_metadata.as_deref().unwrap_or_default();

@@ -106,10 +106,19 @@ routes! {
     DescribeProducers: DescribeProducersRequest => describe_producers at_once throttled,
     DescribeTransactions: DescribeTransactionsRequest => describe_transactions at_once throttled,
     ListTransactions: ListTransactionsRequest => list_transactions at_once throttled,
+    ConsumerGroupHeartbeat: ConsumerGroupHeartbeatRequest => consumer_group_heartbeat at_once throttled,
+    ConsumerGroupDescribe: ConsumerGroupDescribeRequest => consumer_group_describe at_once throttled,
     GetTelemetrySubscriptions: GetTelemetrySubscriptionsRequest => get_telemetry_subscriptions at_once throttled,
     PushTelemetry: PushTelemetryRequest => push_telemetry at_once throttled,
     ListConfigResources: ListConfigResourcesRequest => list_config_resources at_once throttled,
     DescribeTopicPartitions: DescribeTopicPartitionsRequest => describe_topic_partitions at_once throttled,
+    ShareGroupHeartbeat: ShareGroupHeartbeatRequest => share_group_heartbeat at_once throttled,
+    ShareGroupDescribe: ShareGroupDescribeRequest => share_group_describe at_once throttled,
+    ShareFetch: ShareFetchRequest => share_fetch later throttled,
+    ShareAcknowledge: ShareAcknowledgeRequest => share_acknowledge at_once throttled,
+    DescribeShareGroupOffsets: DescribeShareGroupOffsetsRequest => describe_share_group_offsets at_once throttled,
+    AlterShareGroupOffsets: AlterShareGroupOffsetsRequest => alter_share_group_offsets at_once throttled,
+    DeleteShareGroupOffsets: DeleteShareGroupOffsetsRequest => delete_share_group_offsets at_once throttled,
 }
 
 /// Answers an API that Kafka has and this broker has not, where its response has room for an error.

@@ -113,6 +113,19 @@ subjects! {
         partitions(&t.name, t.partitions.iter().map(|p| p.partition_index))
     })),
     DescribeTopicPartitionsRequest: |r, _| r.topics.iter().map(|t| topic(&t.name)),
+    ConsumerGroupHeartbeatRequest: |r, _| [group(&r.group_id)],
+    ConsumerGroupDescribeRequest: |r, _| r.group_ids.iter().map(|id| group(id)),
+    ShareGroupHeartbeatRequest: |r, _| [group(&r.group_id)],
+    ShareGroupDescribeRequest: |r, _| r.group_ids.iter().map(|id| group(id)),
+    ShareFetchRequest: |r, state| in_group(r.group_id.as_ref().map_or("", |id| id), r.topics.iter().flat_map(|t| {
+        partitions(named(state, "", t.topic_id), t.partitions.iter().map(|p| p.partition_index))
+    })),
+    ShareAcknowledgeRequest: |r, state| in_group(r.group_id.as_ref().map_or("", |id| id), r.topics.iter().flat_map(|t| {
+        partitions(named(state, "", t.topic_id), t.partitions.iter().map(|p| p.partition_index))
+    })),
+    DescribeShareGroupOffsetsRequest: |r, _| r.groups.iter().map(|g| group(&g.group_id)),
+    AlterShareGroupOffsetsRequest: |r, _| [group(&r.group_id)],
+    DeleteShareGroupOffsetsRequest: |r, _| [group(&r.group_id)],
     AlterClientQuotasRequest,
     AlterPartitionReassignmentsRequest,
     AlterReplicaLogDirsRequest,

@@ -2,8 +2,7 @@
 
 use cutover_wire::Producer;
 use kafka_protocol::ResponseError::{
-    ConcurrentTransactions, CoordinatorLoadInProgress, GroupIdNotFound, IllegalGeneration, InvalidTxnState,
-    StaleMemberEpoch, TransactionAbortable,
+    ConcurrentTransactions, CoordinatorLoadInProgress, InvalidTxnState, TransactionAbortable,
 };
 use kafka_protocol::messages::txn_offset_commit_response::{
     TxnOffsetCommitResponsePartition, TxnOffsetCommitResponseTopic,
@@ -33,10 +32,6 @@ pub(super) fn handle(
     let enlisted = permitted.and_then(|()| enlist(state, call, &request));
     let committer =
         Committer::new(state, call, &request.group_id, claim, Some(request.producer_id.0), permitted)
-            .map_refusal(|error| match error {
-                GroupIdNotFound | StaleMemberEpoch if call.version < 6 => IllegalGeneration,
-                error => error,
-            })
             .provided(enlisted);
     let topics = request.topics.iter().map(|topic| {
         let partitions = topic.partitions.iter().map(|asked| {

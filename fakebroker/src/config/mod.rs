@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 use std::str::FromStr;
 
 pub(crate) use changes::Change;
+pub(crate) use group_keys::reset_duration_ms;
 pub(crate) use key::{Key, Kind, items};
 pub(crate) use topic_keys::{FORMAT_VERSION, UNLIMITED};
 

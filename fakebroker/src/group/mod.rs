@@ -1,14 +1,20 @@
 //! Groups of every type, and their committed offsets.
 
+pub(crate) mod assigned;
 pub(crate) mod classic;
+pub(crate) mod deliveries;
 mod offsets;
+pub(crate) mod shares;
 
 use std::collections::BTreeSet;
 
+use Membership::{Classic, Consumer, Share};
+use assigned::{AssignedGroup, Assignor};
 use bytes::Buf;
 use classic::{ClassicGroup, Phase};
-use kafka_protocol::ResponseError;
+use kafka_protocol::ResponseError::{self, GroupIdNotFound, UnknownMemberId};
 pub(crate) use offsets::{Commit, Offsets};
+use shares::Shares;
 
 /// Who a request says it is from.
 #[derive(Debug, Clone, Copy)]
@@ -33,6 +39,8 @@ pub(crate) struct Client {
 
 pub(crate) enum Membership {
     Classic(ClassicGroup),
+    Consumer(AssignedGroup),
+    Share(AssignedGroup, Shares),
 }
 
 pub(crate) struct Group {
@@ -53,14 +61,33 @@ impl Default for Group {
 }
 
 impl Group {
-    pub fn classic(&mut self) -> Option<&mut ClassicGroup> {
-        match &mut self.membership {
-            Membership::Classic(group) => Some(group),
+    pub fn new_share() -> Self {
+        Self {
+            membership: Membership::Share(AssignedGroup::new(Assignor::Simple), Shares::default()),
+            ..Self::default()
         }
     }
 
-    /// An empty group takes the protocol of whoever joins it.
-    pub fn become_classic(&mut self) {}
+    pub fn classic(&mut self) -> Option<&mut ClassicGroup> {
+        if let Classic(group) = &mut self.membership { Some(group) } else { None }
+    }
+
+    pub fn shares(&mut self) -> Option<&mut Shares> {
+        if let Share(_, shares) = &mut self.membership { Some(shares) } else { None }
+    }
+
+    /// An empty group keeps its offsets, and takes the protocol of whoever joins it.
+    pub fn become_classic(&mut self) {
+        if self.is_empty() && matches!(self.membership, Consumer(_)) {
+            self.membership = Classic(ClassicGroup::default());
+        }
+    }
+
+    pub fn become_consumer(&mut self) {
+        if self.is_empty() && matches!(self.membership, Classic(_)) {
+            self.membership = Consumer(AssignedGroup::new(Assignor::Uniform));
+        }
+    }
 
     pub fn remove_member(
         &mut self,
@@ -69,46 +96,50 @@ impl Group {
         now: i64,
     ) -> Result<(), ResponseError> {
         match &mut self.membership {
-            Membership::Classic(group) => group.leave(member_id, instance_id, now),
+            Classic(group) => group.leave(member_id, instance_id, now),
+            Consumer(group) => group.remove(member_id, instance_id),
+            Share(..) => Err(UnknownMemberId),
         }
-    }
-
-    pub fn admit_fetch(&self, _member_id: Option<&str>, _epoch: i32) -> Result<(), ResponseError> {
-        Ok(())
     }
 
     pub fn member_ids(&self) -> Vec<String> {
         match &self.membership {
-            Membership::Classic(group) => group.members.keys().cloned().collect(),
+            Classic(group) => group.members.keys().cloned().collect(),
+            Consumer(group) | Share(group, _) => group.members.keys().cloned().collect(),
         }
     }
 
     pub fn is_empty(&self) -> bool {
         match &self.membership {
-            Membership::Classic(group) => group.phase == Phase::Empty,
+            Classic(group) => group.phase == Phase::Empty,
+            Consumer(group) | Share(group, _) => group.members.is_empty(),
         }
     }
 
     pub fn type_name(&self) -> &'static str {
         match &self.membership {
-            Membership::Classic(_) => "classic",
+            Classic(_) => "classic",
+            Consumer(_) => "consumer",
+            Share(..) => "share",
         }
     }
 
     pub fn protocol_type(&self) -> &str {
         match &self.membership {
-            Membership::Classic(group) => group.protocol_type.as_deref().unwrap_or_default(),
+            Classic(group) => group.protocol_type.as_deref().unwrap_or_default(),
+            _ => self.type_name(),
         }
     }
 
     pub fn state_name(&self) -> &'static str {
         match &self.membership {
-            Membership::Classic(group) => match group.phase {
+            Classic(group) => match group.phase {
                 Phase::Empty => "Empty",
                 Phase::PreparingRebalance => "PreparingRebalance",
                 Phase::CompletingRebalance => "CompletingRebalance",
                 Phase::Stable => "Stable",
             },
+            Consumer(group) | Share(group, _) => group.state_name(),
         }
     }
 
@@ -116,10 +147,13 @@ impl Group {
     pub fn subscriptions(&self) -> Option<BTreeSet<String>> {
         match &self.membership {
             _ if self.is_empty() => Some(BTreeSet::new()),
-            Membership::Classic(group) => {
+            Classic(group) => {
                 let protocol = group.protocol.as_deref().filter(|_| self.protocol_type() == "consumer")?;
                 let each = group.members.values().map(|member| subscribed_topics(member.metadata(protocol)?));
                 Some(each.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect())
+            }
+            Consumer(group) | Share(group, _) => {
+                Some(group.members.values().flat_map(|member| member.topics()).cloned().collect())
             }
         }
     }
@@ -131,25 +165,35 @@ impl Group {
         now: i64,
     ) -> Result<(), ResponseError> {
         match &mut self.membership {
-            Membership::Classic(group) => group.admit_commit(claim, transactional, now),
+            Classic(group) => group.admit_commit(claim, transactional, now),
+            Consumer(group) => group.admit_commit(claim, transactional),
+            Share(..) => Err(GroupIdNotFound),
         }
+    }
+
+    pub fn admit_fetch(&self, member_id: Option<&str>, epoch: i32) -> Result<(), ResponseError> {
+        if let Consumer(group) = &self.membership { group.admit_fetch(member_id, epoch) } else { Ok(()) }
     }
 
     pub fn next_deadline(&self) -> Option<i64> {
         match &self.membership {
-            Membership::Classic(group) => group.next_deadline(),
+            Classic(group) => group.next_deadline(),
+            Consumer(group) | Share(group, _) => group.next_deadline(),
         }
     }
 
     pub fn expire_members(&mut self, now: i64) {
         match &mut self.membership {
-            Membership::Classic(group) => group.expire(now),
+            Classic(group) => group.expire(now),
+            Consumer(group) => drop(group.expire(now)),
+            Share(group, shares) => shares.forget(&group.expire(now)),
         }
     }
 
     pub fn change_coordinator(&mut self, now: i64) {
         match &mut self.membership {
-            Membership::Classic(group) => group.change_coordinator(now),
+            Classic(group) => group.change_coordinator(now),
+            Consumer(group) | Share(group, _) => group.change_coordinator(now),
         }
     }
 
@@ -157,12 +201,12 @@ impl Group {
     pub fn expire_offsets(&mut self, retention: i64, now: i64) -> bool {
         let Some(subscribed) = self.subscriptions() else { return false };
         // A classic group that once had members counts from when it emptied, so recommitting does not help.
-        let had_members = self.type_name() == "classic" && !self.protocol_type().is_empty();
+        let had_members = matches!(self.membership, Classic(_)) && !self.protocol_type().is_empty();
         let since = self.emptied_at.filter(|_| had_members);
         self.offsets.committed.retain(|(topic, _), commit| {
             subscribed.contains(topic) || now - since.unwrap_or(commit.committed_at) < retention
         });
-        self.is_empty() && self.offsets.is_empty()
+        self.is_empty() && self.offsets.is_empty() && self.shares().is_none()
     }
 }
 
