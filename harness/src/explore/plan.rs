@@ -7,7 +7,7 @@ use bytesize::ByteSize;
 use cutover_migrator::link::{OffsetsMode, Period};
 use fastrand::Rng;
 
-use super::episode::Episode;
+use super::episode::{Episode, Mishap};
 use crate::checker::Check;
 use crate::scenario::*;
 
@@ -75,7 +75,9 @@ impl Plan {
     fn keeps_offsets(&self) -> bool {
         let has_holes =
             self.topics.iter().any(|topic| is_compacted(topic) || topic.writes.transactions.is_some());
-        self.offsets == OffsetsMode::Identical || self.offsets == OffsetsMode::Auto && !has_holes
+        let makes_holes = self.episodes.iter().any(|it| matches!(it.mishap, Mishap::OpenTransaction { .. }));
+        self.offsets == OffsetsMode::Identical
+            || self.offsets == OffsetsMode::Auto && !has_holes && !makes_holes
     }
 
     pub(super) fn scenario(&self) -> Scenario {

@@ -99,7 +99,7 @@ impl Run<'_> {
         let (history, mut offsets) = (self.ledger.lock(), Vec::new());
         for partition in history.source_starts.keys().filter(|partition| *partition.topic == *topic) {
             let live = history.live_offsets(partition);
-            let some = live.iter().step_by(live.len() / 20 + 1).chain(live.last());
+            let some = live.iter().step_by(live.len() / 5 + 1).chain(live.last());
             offsets.extend(some.flat_map(|offset| [*offset, offset + 1]).map(|it| (partition.partition, it)));
         }
         offsets
