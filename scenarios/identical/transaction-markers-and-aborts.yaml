@@ -4,15 +4,15 @@ source:
     orders:
       partitions: 2
       start_offset: 900
-      records: 240
+      records: 120
       writes: { transactions: { records: 10, aborted: 35%, producers: 2 } }
   groups:
     billing: { topics: [orders], consumed: 50% }
 link: { offsets: identical }
 steps:
-  - reported: { step: check, saying: [marker] }
+  - reported: { step: check, saying: [kind:markers] }
   - start: mirror
-  - produce: { topic: orders, records: 100 }
+  - produce: { topic: orders, records: 200 }
   - verify: orders
   - translate: orders
   - promote: orders
