@@ -18,6 +18,8 @@ mod rehearse;
 mod replay;
 mod reverse;
 mod schema;
+#[cfg(feature = "rehearse")]
+mod snapshot;
 mod status;
 mod verify;
 
@@ -48,6 +50,9 @@ struct Cli {
 enum Command {
     /// Plan a move and find what would stop it, changing nothing
     Check(check::Args),
+    /// Print the shape of real clusters as a scenario file, changing nothing
+    #[cfg(feature = "rehearse")]
+    Snapshot(snapshot::Args),
     /// Rehearse a migration from scenario files, faults included
     #[cfg(feature = "rehearse")]
     Rehearse(rehearse::Args),
@@ -95,6 +100,8 @@ impl Command {
             Self::Check(args) => check::run(args, out).await,
             #[cfg(feature = "rehearse")]
             Self::Rehearse(args) => rehearse::run(args, out).await,
+            #[cfg(feature = "rehearse")]
+            Self::Snapshot(args) => snapshot::run(args, out).await,
             Self::Mirror(args) => mirror::run(args, out).await,
             Self::Status(args) => status::run(args, out).await,
             Self::Verify(args) => verify::run(args, out).await,

@@ -25,6 +25,7 @@ mod rehearsal;
 pub mod report;
 mod run;
 pub mod scenario;
+pub mod snapshot;
 pub mod subject;
 mod suite;
 mod workload;

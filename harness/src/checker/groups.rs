@@ -1,5 +1,6 @@
 //! Groups that would skip records or read them again.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::Tally;
@@ -49,10 +50,10 @@ pub(crate) fn misplacement(history: &History, position: &Position, log: &[Read])
 /// How many records a reader from `offset` on would get a second time, and how many it would never get.
 fn miscounted(log: &[Read], offset: i64, is_consumed: impl Fn(&Read) -> bool) -> (usize, usize) {
     let (behind, ahead) = log.split_at(log.partition_point(|read| read.offset < offset));
-    (
-        ahead.iter().filter(|read| is_consumed(read)).count(),
-        behind.iter().filter(|read| !is_consumed(read)).count(),
-    )
+    // A record that was copied twice is not skipped if its second copy is still to come.
+    let coming: HashSet<_> = ahead.iter().filter_map(|read| read.id).collect();
+    let is_skipped = |read: &&Read| !is_consumed(read) && !read.id.is_some_and(|id| coming.contains(&id));
+    (ahead.iter().filter(|read| is_consumed(read)).count(), behind.iter().filter(is_skipped).count())
 }
 
 fn is_consumed(history: &History, commits: &[(Arc<str>, i64)], read: &Read) -> bool {

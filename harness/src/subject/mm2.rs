@@ -37,6 +37,7 @@ const FOR_A_MIGRATION: &[(&str, &str)] = &[
     // Without it, a second process cannot pass the leader new tasks.
     ("dedicated.mode.enable.internal.rest", "true"),
     ("listeners", "http://127.0.0.1:0"),
+    ("plugin.discovery", "service_load"),
     ("offset.storage.partitions", "1"),
     ("status.storage.partitions", "1"),
 ];

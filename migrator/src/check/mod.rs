@@ -17,6 +17,7 @@ use crate::link::endpoint;
 use crate::state::StateLog;
 use crate::{Error, Link, LinkConfig, Result};
 pub use report::{Action, ClusterSummary, Finding, Kind, Report, Severity, Side, TopicPlan, TopicToCreate};
+pub use sample::has_schema_id;
 use survey::Survey;
 
 /// A preflight reports a fault sooner than it rides one out.

@@ -131,8 +131,9 @@ impl Cursor {
     }
 }
 
-/// A zero byte and an id of a likely size. An eight-byte number may look the same, and is left out.
-fn has_schema_id(value: &[u8]) -> bool {
+/// Whether a value starts with a schema registry id: a zero byte and an id of a likely size.
+/// An eight-byte number may look the same, and is left out.
+pub fn has_schema_id(value: &[u8]) -> bool {
     matches!(value, [0, 0, a, b, c, _, ..] if [*a, *b, *c] != [0; 3] && value.len() != 8)
 }
 

@@ -17,6 +17,7 @@ use crate::catalog::LinkedTopic;
 use crate::settings::Planned;
 use crate::state::StateLog;
 use crate::{Error, Link, Result};
+pub use defaults::default_settings;
 pub(crate) use defaults::defaults;
 pub use follow::{follow, start_compaction};
 pub(crate) use prepare::{Obstacle, creation, obstacle, replication_factor};
