@@ -9,7 +9,7 @@ use kafka_protocol::messages::{AlterPartitionReassignmentsRequest, AlterPartitio
 
 use super::Call;
 use crate::acl::{Operation, Resource};
-use crate::refusal::{Outcome, Verdict, refuse};
+use crate::refusal::{Outcome, Refusal, Verdict, refuse};
 use crate::state::State;
 
 pub(super) fn handle(
@@ -21,12 +21,12 @@ pub(super) fn handle(
     let response = AlterPartitionReassignmentsResponse::default()
         .with_allow_replication_factor_change(may_resize)
         .with_error_message(None);
-    if let Err(error) = call.require(state, Operation::Alter, Resource::Cluster) {
-        return response.with_error_code(error.code());
-    }
+    let permitted = call.require(state, Operation::Alter, Resource::Cluster);
     let topics = request.topics.into_iter().map(|topic| {
         let partitions = topic.partitions.iter().map(|asked| {
-            let verdict = reassign(state, &topic.name, asked, may_resize);
+            let verdict = permitted
+                .map_err(Refusal::from)
+                .and_then(|()| reassign(state, &topic.name, asked, may_resize));
             ReassignablePartitionResponse::default()
                 .with_partition_index(asked.partition_index)
                 .with_error_code(verdict.code())
@@ -34,7 +34,7 @@ pub(super) fn handle(
         });
         ReassignableTopicResponse::default().with_partitions(partitions.collect()).with_name(topic.name)
     });
-    response.with_responses(topics.collect())
+    response.with_error_code(permitted.code()).with_responses(topics.collect())
 }
 
 fn reassign(state: &mut State, topic: &str, asked: &ReassignablePartition, may_resize: bool) -> Verdict {

@@ -22,8 +22,7 @@ pub(super) fn handle(
         if path != directory(state) {
             return Err(LogDirNotFound);
         }
-        let is_here =
-            state.partition(topic, index).is_ok_and(|partition| partition.replicas.contains(&call.broker));
+        let is_here = state.partition(topic, index)?.replicas.contains(&call.broker);
         if is_here { Ok(()) } else { Err(ReplicaNotAvailable) }
     };
     let moves = request.dirs.iter().flat_map(|dir| dir.topics.iter().map(move |topic| (&dir.path, topic)));

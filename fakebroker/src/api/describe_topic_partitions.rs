@@ -47,7 +47,11 @@ pub(super) fn handle(
                 }
             });
         if let Err(error) = if has_bad_cursor { Err(InvalidRequest) } else { gate } {
-            response.topics.push(answer.with_error_code(error.code()));
+            let is_visible = !has_bad_cursor && call.may(state, Operation::Describe, Resource::Topic(name));
+            let operations = call.operations(state, Resource::Topic(name), is_visible);
+            response
+                .topics
+                .push(answer.with_error_code(error.code()).with_topic_authorized_operations(operations));
             continue;
         }
         let topic = &state.topics[name];

@@ -18,7 +18,9 @@ pub(super) fn handle(
 ) -> DescribeUserScramCredentialsResponse {
     let response = DescribeUserScramCredentialsResponse::default();
     if let Err(error) = call.require(state, Operation::Describe, Resource::Cluster) {
-        return response.with_error_code(error.code());
+        let refused = DescribeUserScramCredentialsResult::default().with_error_code(error.code());
+        let asked = request.users.map_or(0, |users| users.len());
+        return response.with_error_code(error.code()).with_results(vec![refused; asked]);
     }
     let stored = &state.credentials.scram;
     let mut users: Vec<_> = request.users.iter().flatten().map(|user| user.name.as_str()).collect();

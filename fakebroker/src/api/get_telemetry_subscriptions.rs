@@ -8,9 +8,13 @@ use super::Call;
 use crate::refusal::Outcome;
 use crate::state::State;
 
-pub(super) const SUBSCRIPTION_ID: i32 = 1;
 pub(super) const MAX_BYTES: i32 = 1 << 20;
 const PUSH_INTERVAL_MS: i32 = 300_000;
+
+/// As in Kafka, each client has its own.
+pub(super) fn subscription_id(client: Uuid) -> i32 {
+    client.as_fields().0 as i32
+}
 
 pub(super) fn handle(
     _: &mut State,
@@ -21,7 +25,7 @@ pub(super) fn handle(
     GetTelemetrySubscriptionsResponse::default()
         .with_error_code(call.injected().code())
         .with_client_instance_id(id)
-        .with_subscription_id(SUBSCRIPTION_ID)
+        .with_subscription_id(subscription_id(id))
         .with_accepted_compression_types(
             [Codec::Zstd, Codec::Lz4, Codec::Gzip, Codec::Snappy].map(|codec| codec as i8).into(),
         )

@@ -102,6 +102,7 @@ routes! {
     DescribeUserScramCredentials: DescribeUserScramCredentialsRequest => describe_user_scram_credentials at_once throttled,
     AlterUserScramCredentials: AlterUserScramCredentialsRequest => alter_user_scram_credentials at_once throttled,
     UpdateFeatures: UpdateFeaturesRequest => update_features at_once throttled,
+    DescribeQuorum: DescribeQuorumRequest => describe_quorum at_once,
     DescribeCluster: DescribeClusterRequest => describe_cluster at_once throttled,
     DescribeProducers: DescribeProducersRequest => describe_producers at_once throttled,
     DescribeTransactions: DescribeTransactionsRequest => describe_transactions at_once throttled,
@@ -135,7 +136,6 @@ fn refuse(incoming: &Incoming) -> io::Result<Reply> {
         ApiKey::DescribeDelegationToken => {
             answer!(DescribeDelegationTokenRequest, DelegationTokenAuthDisabled)
         }
-        ApiKey::DescribeQuorum => answer!(DescribeQuorumRequest, UnsupportedVersion),
         ApiKey::AddRaftVoter => answer!(AddRaftVoterRequest, UnsupportedVersion),
         ApiKey::RemoveRaftVoter => answer!(RemoveRaftVoterRequest, UnsupportedVersion),
         ApiKey::UnregisterBroker => answer!(UnregisterBrokerRequest, UnsupportedVersion),

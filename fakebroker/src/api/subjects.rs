@@ -146,6 +146,7 @@ subjects! {
     DeleteAclsRequest,
     DescribeAclsRequest,
     DescribeClusterRequest,
+    DescribeQuorumRequest,
     EndTxnRequest,
     InitProducerIdRequest,
     ListGroupsRequest,

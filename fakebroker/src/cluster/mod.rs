@@ -115,7 +115,7 @@ impl Cluster {
         self.state().authorizer.acls.iter().cloned().collect()
     }
 
-    /// The APIs and versions that clients asked for and the cluster does not serve, such as `DescribeQuorum v2`.
+    /// The APIs and versions that clients asked for and the cluster does not serve, such as `AddRaftVoter v0`.
     pub fn unsupported_requests(&self) -> Vec<String> {
         self.state().unsupported.iter().cloned().collect()
     }

@@ -144,7 +144,12 @@ impl Configs {
                     _ => {
                         let own = overrides.get(key.name).cloned();
                         let own = own.map(|value| Synonym { name: key.name, value, source: owner.source() });
-                        let synonyms = own.into_iter().chain(self.synonyms(broker, key.fallbacks));
+                        let stands_alone = matches!(owner, Owner::Group(_)) && key.fallbacks.is_empty();
+                        let default = key.default.filter(|_| stands_alone).map(str::to_owned);
+                        let default =
+                            default.map(|value| Synonym { name: key.name, value, source: Source::Default });
+                        let synonyms =
+                            own.into_iter().chain(self.synonyms(broker, key.fallbacks)).chain(default);
                         (self.value(overrides, key, broker), synonyms.collect())
                     }
                 };

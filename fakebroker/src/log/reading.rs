@@ -1,5 +1,8 @@
 //! Finding things in a log: by offset, by time and by leader epoch.
 
+use std::cmp::Reverse;
+use std::slice;
+
 use bytes::Bytes;
 
 use super::{Entry, Log};
@@ -67,11 +70,11 @@ impl Log {
         first_since(segment.tail(self.start), timestamp, self.start)
     }
 
-    /// Like Kafka, it may name a deleted record whose segment is still there.
+    /// Looks at the batches that are left. Kafka also counts deleted ones, until their segment goes.
     pub fn find_max_time(&self) -> Option<Found> {
-        let newest = self.segments.iter().map(|segment| segment.max_timestamp).max()?;
-        let segment = self.segments.iter().find(|segment| segment.max_timestamp == newest)?;
-        first_since(segment.tail(0), newest, 0).filter(|_| newest >= 0)
+        let time = |entry: &Entry| entry.batch.header.max_timestamp;
+        let newest = self.entries_from(self.start).min_by_key(|entry| Reverse(time(entry)))?;
+        first_since(slice::from_ref(newest), time(newest), 0).filter(|found| found.timestamp >= 0)
     }
 
     pub fn epoch_at(&self, offset: i64) -> i32 {

@@ -14,7 +14,7 @@ pub(crate) use coordinators::{Coordinated, OFFSETS_TOPIC};
 use kafka_protocol::ResponseError::PolicyViolation;
 pub(crate) use partition::{Partition, PartitionId};
 pub(crate) use timers::Sweep;
-pub(crate) use topics::{NewTopic, Topic, check_topic_name, is_internal};
+pub(crate) use topics::{METADATA_TOPIC, NewTopic, Topic, check_topic_name, is_internal};
 use uuid::Uuid;
 
 use crate::acl::Authorizer;

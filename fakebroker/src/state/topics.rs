@@ -11,6 +11,9 @@ use crate::config::{Change, Owner, Values};
 use crate::log::Settings;
 use crate::refusal::{Verdict, refuse};
 
+/// The name of the controllers' own log.
+pub(crate) const METADATA_TOPIC: &str = "__cluster_metadata";
+
 /// Kafka's controller refuses to create more in one request.
 const MAX_PARTITIONS: usize = 10_000;
 
@@ -95,7 +98,7 @@ impl State {
     pub fn plan_topic(&self, new: NewTopic<'_>) -> Verdict<PlannedTopic> {
         let name = new.name;
         check_topic_name(name)?;
-        if name == "__cluster_metadata" {
+        if name == METADATA_TOPIC {
             return refuse(InvalidRequest, format!("The name {name} is reserved for the controllers' log."));
         }
         if self.topics.contains_key(name) {
