@@ -10,7 +10,7 @@ use crate::checkpoint::FailureKind;
 use crate::progress::{Proof, await_released};
 use crate::scan::{every, scan};
 use crate::state::{Control, Entry, Mode, StateLog, TopicFailure};
-use crate::survey::{Survey, Surveyed, TopicState, no_topics, open_state};
+use crate::survey::{Choice, Survey, Surveyed, TopicState, no_topics, open_state};
 use crate::{Accept, Error, Link, Result, acls, groups, listed};
 
 /// What a `pause` or a `resume` acted on.
@@ -113,14 +113,18 @@ pub async fn resync(link: &Link, topics: &[String], execute: bool) -> Result<Res
                 "its source is deleted, so it is the only copy. `cutover failover` promotes it",
             ));
         }
+        if !link.config.create_topics && !topic.partitions().is_empty() {
+            let cause = "the link may not create topics. Delete it and create it again with your own tool, then run this again";
+            return Err(refusal(topic, cause));
+        }
         discarded.push(discard(link, topic).await?);
     }
     let readers = groups::readers_on_target(link, &state, &names).await?;
     if execute {
         set_mode(&state, &names, Mode::Paused).await?;
         await_released(&link.target, &state, &names, link.config.lease).await?;
-        let existing = names.iter().filter(|name| metadata.topics.contains_key(name.as_str()));
-        every(link.target.delete_topics(&Vec::from_iter(existing.cloned())).await?)?;
+        let ours = survey.topics.values().filter(|topic| !topic.partitions().is_empty());
+        every(link.target.delete_topics(&Vec::from_iter(ours.map(|topic| topic.name.clone()))).await?)?;
         let mut entries = groups::forget_topics(&state, &names)?;
         for name in &names {
             let Control { copy, retries, .. } = state.control(name)?;
@@ -155,7 +159,7 @@ async fn unpromoted(link: &Link, topics: &[String]) -> Result<(StateLog, Survey)
             "target cluster: the link {link} has never mirrored. Check its name"
         )));
     }
-    let mut survey = Survey::take(link, &state, topics, Proof::EveryBatch).await?;
+    let mut survey = Survey::take(link, &state, Choice::Named(topics), Proof::EveryBatch).await?;
     let promoted = survey.topics.values().filter(|topic| topic.promotion.is_some());
     let promoted: Vec<_> = promoted.map(|topic| topic.name.clone()).collect();
     survey.retain(|topic| topic.promotion.is_none());

@@ -11,7 +11,7 @@ use crate::progress::Proof;
 use crate::promotion::explain_late;
 use crate::replay::OffsetRange;
 use crate::state::{Control, Entry, Origin, Promotion, StateLog};
-use crate::survey::{Survey, Surveyed, open_state};
+use crate::survey::{Choice, Survey, Surveyed, open_state};
 use crate::{Accept, Error, Link, LinkConfig, Result, TargetOffset, TopicState, acls};
 
 /// What to reverse.
@@ -57,7 +57,7 @@ pub struct ReversedTopic {
 /// the fence there. It is then mirrored, verified and promoted like any link.
 pub async fn reverse(link: &Link, options: &ReverseOptions) -> Result<ReverseReport> {
     let state = open_state(link).await?;
-    let mut survey = Survey::take(link, &state, &options.topics, Proof::LastBatch).await?;
+    let mut survey = Survey::take(link, &state, Choice::Named(&options.topics), Proof::LastBatch).await?;
     if options.topics.is_empty() {
         survey.retain(|topic| topic.promotion.is_some());
     }

@@ -11,7 +11,7 @@ use crate::catalog::Catalog;
 use crate::progress::{Proof, workers};
 use crate::replay::OffsetRange;
 use crate::state::{Mode, StateLog};
-use crate::survey::{Cut, Survey, Surveyed, Wait, open_state};
+use crate::survey::{Choice, Cut, Survey, Surveyed, Wait, open_state};
 use crate::verify::Verified;
 use crate::{Link, Meter, Result, TopicState, disk, groups, provision};
 
@@ -94,8 +94,8 @@ pub async fn status(link: &Link, options: &StatusOptions) -> Result<StatusReport
     let (mut wait, mut earlier, mut most_lag) = (Wait::new(options.timeout), Cut::new(), 0);
     let (survey, reached) = loop {
         let survey = match options.without_source {
-            true => Survey::of_target(link, &state, &options.topics, Proof::LastBatch).await?,
-            false => Survey::take(link, &state, &options.topics, Proof::LastBatch).await?,
+            true => Survey::of_target(link, &state, Choice::Named(&options.topics), Proof::LastBatch).await?,
+            false => Survey::take(link, &state, Choice::Named(&options.topics), Proof::LastBatch).await?,
         };
         let Some(goal) = options.wait else { break (survey, None) };
         // Under live traffic the lag is never 0, so the mirror is held to the previous look's ends.
@@ -150,12 +150,6 @@ pub async fn status(link: &Link, options: &StatusOptions) -> Result<StatusReport
 }
 
 fn describe(state: &StateLog, topic: &Surveyed) -> Result<TopicStatus> {
-    let (verified, is_promoted) = (Verified::of(state, topic)?, topic.promotion.is_some());
-    let unverified = topic.logs.iter().filter(|_| !is_promoted).map(|(source, log)| {
-        let from =
-            verified.mark(topic, source).max(log.start).max(topic.control.origin(source.partition).source);
-        (topic.position(source) - from).max(0) as u64
-    });
     let mut lanes =
         topic.partitions().iter().flat_map(|at| at.checkpoint.lanes.iter().map(move |lane| (at, lane)));
     let widest = topic.logs.keys().map(|source| source.partition as usize + 1).max().unwrap_or(0);
@@ -165,10 +159,10 @@ fn describe(state: &StateLog, topic: &Surveyed) -> Result<TopicStatus> {
         state: topic.state(),
         partitions: topic.partitions().len().max(widest),
         lag: topic.total_lag(),
-        unverified: unverified.sum(),
+        unverified: Verified::of(state, topic)?.rest(topic, |source| topic.position(source)),
         translated: lanes
             .any(|(at, lane)| !at.checkpoint.is_filling() && lane.position.0 != at.checkpoint.end.0),
-        causes: topic.failures().filter(|_| !is_promoted).map(ToString::to_string).collect(),
+        causes: topic.failures().filter(|_| topic.promotion.is_none()).map(ToString::to_string).collect(),
         lost: topic.lost(),
         late: topic.late(),
     })

@@ -7,7 +7,7 @@ use tokio::sync::OnceCell;
 use crate::checkpoint::Lane;
 use crate::progress::Proof;
 use crate::state::StateLog;
-use crate::survey::{Survey, Surveyed, open_state};
+use crate::survey::{Choice, Survey, Surveyed, open_state};
 use crate::{Error, Link, Result, SourceOffset, TargetOffset};
 
 /// One source offset on the target.
@@ -33,7 +33,8 @@ pub async fn translate(
     offset: SourceOffset,
 ) -> Result<Translation> {
     let state = open_state(link).await?;
-    let survey = Survey::of_target(link, &state, &[], Proof::LastBatch).await?;
+    let survey =
+        Survey::of_target(link, &state, Choice::CopiedFrom([topic].into()), Proof::LastBatch).await?;
     let source = TopicPartition::new(topic, partition);
     let copied = survey.topics.values().find(|copy| copy.sources.iter().any(|name| name == topic));
     let copied = copied.ok_or_else(|| {

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::clients::write_with_holes;
-use crate::kafka::Row;
+use crate::kafka::{RUNTIME, Row};
 use crate::world::World;
 
 on_both!(
@@ -17,6 +17,8 @@ on_both!(
     a_loss_is_reported_and_needs_consent,
     a_paused_topic_stands_still,
     resync_refuses_what_it_cannot_bring_back,
+    resync_leaves_topics_to_the_tool_that_owns_them,
+    a_copy_may_keep_more_or_less_than_its_source,
 );
 
 pub const COMPACTED: [(&str, &str); 4] = [
@@ -232,4 +234,36 @@ fn resync_refuses_what_it_cannot_bring_back(world: &World) {
     world.refused("resync keep-promoted --execute").says("promoted");
     world.refused("resync --execute").says("no copy has failed");
     assert_eq!(world.target.extent("keep-theirs", 0), 0..5);
+}
+
+fn resync_leaves_topics_to_the_tool_that_owns_them(world: &World) {
+    world.link("owned", "");
+    world.source.create("owned-orders", 1, &[]);
+    world.source.write("owned-orders", 0, &Row::numbered(0..10));
+    world.mirror();
+    world.link("owned", "create_topics: false");
+    world.refused("resync owned-orders --execute").says("with your own tool");
+    RUNTIME.block_on(world.target.client.delete_topics(&["owned-orders".to_owned()])).unwrap();
+    world.target.create("owned-orders", 1, &[]);
+    assert_eq!(world.state("owned-orders"), "failed");
+    world.run("resync --execute");
+    world.mirror();
+    world.run("verify");
+}
+
+fn a_copy_may_keep_more_or_less_than_its_source(world: &World) {
+    let options =
+        "own-history: { settings: { cleanup.policy: delete } }, own-recent: { retention: { time: 1d } }";
+    world.link("own-", &format!("offsets: translated\nper_topic: {{ {options} }}"));
+    world.source.create("own-history", 1, &COMPACTED);
+    world.source.write("own-history", 0, &Row::numbered(0..10));
+    world.source.create("own-recent", 1, &[]);
+    write_with_holes(&world.source, "own-recent");
+    world.mirror();
+    world.source.write("own-history", 0, &[Row::new("k4", Some("newer"))]);
+    world.mirror();
+    world.source.clean_away("own-history", "k4", Some("v4"));
+    world.mirror();
+    world.target.delete_below("own-recent", 0, 13);
+    assert_eq!(world.run("verify --json").json()["topics"][1]["records"], 7);
 }

@@ -14,7 +14,7 @@ use crate::replay::OffsetRange;
 use crate::scan::every;
 use crate::settings::{Planned, Values};
 use crate::state::{self, Mode, Promotion, StateLog};
-use crate::survey::{Survey, open_state};
+use crate::survey::{Choice, Survey, open_state};
 use crate::{Accept, Error, Link, Result, acls, control, groups, listed, provision};
 
 /// How to end a link.
@@ -64,8 +64,8 @@ pub async fn finish(link: &Link, options: &FinishOptions) -> Result<FinishReport
         )));
     }
     let survey = match options.without_source {
-        true => Survey::of_target(link, &state, &[], Proof::LastBatch).await?,
-        false => Survey::take(link, &state, &[], Proof::LastBatch).await?,
+        true => Survey::of_target(link, &state, Choice::ALL, Proof::LastBatch).await?,
+        false => Survey::take(link, &state, Choice::ALL, Proof::LastBatch).await?,
     };
     // The state goes as a whole, so topics that today's patterns leave out count too.
     let mut all: Vec<_> = state.all::<Planned>("")?.into_keys().chain(survey.names()).collect();
@@ -107,7 +107,7 @@ pub async fn finish(link: &Link, options: &FinishOptions) -> Result<FinishReport
     if options.abandon {
         control::set_mode(&state, &report.unpromoted, Mode::Paused).await?;
         await_released(&link.target, &state, &report.unpromoted, link.config.lease).await?;
-        delete_filler(link, &Survey::of_target(link, &state, &[], Proof::LastBatch).await?).await?;
+        delete_filler(link, &Survey::of_target(link, &state, Choice::ALL, Proof::LastBatch).await?).await?;
         every(provision::release(link, &state, &report.unpromoted).await?)?;
     } else {
         if !options.without_source {

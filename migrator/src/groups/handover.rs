@@ -11,7 +11,7 @@ use super::{GroupOutcome, Round, SyncedOffset, describe_members, source_commits}
 use crate::progress::Proof;
 use crate::scan::every;
 use crate::state::StateLog;
-use crate::survey::{Survey, Wait, open_state};
+use crate::survey::{Choice, Survey, Wait, open_state};
 use crate::{Error, Link, Result};
 
 /// What to move.
@@ -79,6 +79,7 @@ pub async fn move_groups(link: &Link, options: &MoveOptions) -> Result<MoveRepor
             .filter(|one| !one.moved && one.refusal.is_none())
             .map(|one| one.group.clone())
             .collect();
+        moves.iter().flat_map(|one| &one.waits_for).take(1).for_each(|cause| wait.tell(cause));
         groups.extend(moves.into_iter().map(|one| (one.group.clone(), one)));
         if groups.is_empty() {
             return Err(Error::Refused(
@@ -94,7 +95,7 @@ pub async fn move_groups(link: &Link, options: &MoveOptions) -> Result<MoveRepor
 async fn attempt(link: &Link, state: &StateLog, names: &[String], execute: bool) -> Result<Vec<GroupMove>> {
     let source = source_commits(link, names, true).await?;
     let running = every(link.source.describe_groups(source.keys().cloned().collect::<Vec<_>>()).await)?;
-    let survey = Survey::take(link, state, &[], Proof::LastBatch).await?;
+    let survey = Survey::take(link, state, Choice::read_by(&source), Proof::LastBatch).await?;
     let mut round = Round::plan(link, state, &survey, &source).await?;
     let linked = BTreeSet::from_iter(survey.source_names());
 
@@ -171,7 +172,11 @@ async fn attempt(link: &Link, state: &StateLog, names: &[String], execute: bool)
 /// Whether an earlier move handed these very commits over, and the group has run on the target since.
 fn has_started(plan: &Plan) -> bool {
     matches!(plan.report.outcome, GroupOutcome::ActiveOnTarget | GroupOutcome::MovedOn)
-        && plan.page.synced.as_ref().is_some_and(|synced| synced.moved && synced.exact_for == plan.digest)
+        && plan
+            .page
+            .synced
+            .as_ref()
+            .is_some_and(|synced| synced.moved && synced.exact_for == Some(plan.digest))
 }
 
 fn holds(found: &Commits, wanted: &Commits) -> bool {

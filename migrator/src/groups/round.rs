@@ -29,8 +29,8 @@ pub(crate) struct Plan {
     /// Waiting will not make it exact.
     pub(super) stuck: bool,
     pub(super) page: Page,
-    /// Of its commits on the source, if the round covers all of the link's topics.
-    pub(super) digest: Option<u64>,
+    /// Of its commits on the source, in the topics of this round.
+    pub(super) digest: u64,
 }
 
 impl Round {
@@ -61,7 +61,8 @@ impl Round {
                 let outcome = GroupOutcome::Unchanged;
                 let report = GroupSync { group: group.clone(), outcome, note, offsets, reads_again };
                 // The page is read before the target's commits: a writer that comes between them shows in it later.
-                let (page, digest) = (Page::read(state, group)?, survey.is_whole.then(|| digest(commits)));
+                let (page, digest) =
+                    (Page::read(state, group)?, digest(commits, |topic| topics.contains_key(topic)));
                 plans.insert(
                     group.clone(),
                     Plan { report, found: Commits::new(), wanted, stuck, page, digest },
@@ -138,7 +139,7 @@ impl Plan {
     fn result(&self, at: Timestamp, moved: bool) -> Synced {
         let mut offsets = self.page.synced.clone().unwrap_or_default().offsets;
         offsets.extend(self.found.iter().chain(&self.wanted).map(|(name, commit)| (name, commit.offset)));
-        Synced { offsets, at, exact_for: self.digest.filter(|_| self.is_exact()), moved }
+        Synced { offsets, at, exact_for: self.is_exact().then_some(self.digest), moved }
     }
 }
 
@@ -194,10 +195,10 @@ async fn translate(
     ))
 }
 
-/// Tells whether a group's commits on the source have changed.
-pub(super) fn digest(commits: &Commits) -> u64 {
+/// Tells whether a group's commits on the source have changed, in the topics that count.
+pub(super) fn digest(commits: &Commits, counts: impl Fn(&str) -> bool) -> u64 {
     let mut bytes = Vec::new();
-    for (name, commit) in commits {
+    for (name, commit) in commits.iter().filter(|(name, _)| counts(&name.topic)) {
         bytes.extend([name.topic.as_bytes(), commit.metadata.as_bytes()].join(&0));
         bytes.extend([name.partition.into(), commit.offset].map(i64::to_le_bytes).as_flattened());
     }

@@ -13,7 +13,7 @@ use super::{GroupOutcome, GroupSync, Round, consumer_groups, linked_groups};
 use crate::progress::Proof;
 use crate::scan::every;
 use crate::state::StateLog;
-use crate::survey::{Survey, Wait, open_state};
+use crate::survey::{Choice, Survey, Wait, open_state};
 use crate::{Error, Link, Result};
 
 /// Brokers expire the commits of a group without members, so unchanged ones are written again this often.
@@ -48,7 +48,7 @@ impl SyncReport {
 /// the one that we last wrote.
 pub async fn sync(link: &Link, options: &SyncOptions) -> Result<SyncReport> {
     let (state, source) = tokio::try_join!(open_state(link), source_commits(link, &options.groups, false))?;
-    let survey = Survey::take(link, &state, &[], Proof::LastBatch).await?;
+    let survey = Survey::take(link, &state, Choice::read_by(&source), Proof::LastBatch).await?;
     let linked = BTreeSet::from_iter(survey.source_names());
     let is_outside = |name: &&String| source[*name].keys().all(|at| !linked.contains(&*at.topic));
     if let Some(name) = options.groups.iter().find(is_outside) {
@@ -61,6 +61,7 @@ pub async fn sync(link: &Link, options: &SyncOptions) -> Result<SyncReport> {
 pub async fn sync_in_background(link: &Link, state: &StateLog) -> Result<()> {
     let groups = linked_groups(link, &link.source).await?;
     let (mut source, now) = (BTreeMap::new(), Timestamp::now());
+    let is_linked = |topic: &str| crate::catalog::place(&link.config, topic).is_ok();
     for (group, commits) in link.source.commits(groups, false).await {
         let Ok(commits) = commits.inspect_err(|error| tracing::warn!("a group is not synced: {error}"))
         else {
@@ -68,16 +69,17 @@ pub async fn sync_in_background(link: &Link, state: &StateLog) -> Result<()> {
         };
         let settled = Page::read(state, &group)?.synced.is_some_and(|synced| {
             synced.moved
-                || (synced.exact_for == Some(digest(&commits)) && now.duration_since(synced.at) < REFRESH)
+                || (synced.exact_for == Some(digest(&commits, is_linked))
+                    && now.duration_since(synced.at) < REFRESH)
         });
-        if !settled && commits.keys().any(|name| link.config.topics.matches(&name.topic)) {
+        if !settled && commits.keys().any(|name| is_linked(&name.topic)) {
             source.insert(group, commits);
         }
     }
     if source.is_empty() {
         return Ok(());
     }
-    let survey = Survey::take(link, state, &[], Proof::LastBatch).await?;
+    let survey = Survey::take(link, state, Choice::read_by(&source), Proof::LastBatch).await?;
     let mut round = Round::plan(link, state, &survey, &source).await?;
     round.write(link, state, false, |plan| is_due(plan, now)).await?;
     let groups = round.plans.into_values().map(|plan| plan.report).collect();
@@ -169,8 +171,7 @@ pub(crate) async fn sync_surveyed(
 
 fn is_due(plan: &Plan, now: Timestamp) -> bool {
     let is_recorded = plan.page.synced.as_ref().is_some_and(|synced| {
-        now.duration_since(synced.at) < REFRESH
-            && (!plan.is_exact() || plan.digest.is_none() || synced.exact_for == plan.digest)
+        now.duration_since(synced.at) < REFRESH && (!plan.is_exact() || synced.exact_for == Some(plan.digest))
     });
     match plan.report.outcome {
         GroupOutcome::Synced => true,

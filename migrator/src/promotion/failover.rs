@@ -10,7 +10,7 @@ use crate::groups::Synced;
 use crate::progress::Proof;
 use crate::replay::OffsetRange;
 use crate::state::StateLog;
-use crate::survey::{Survey, TopicState, no_topics};
+use crate::survey::{Choice, Survey, TopicState, no_topics};
 use crate::verify::Verified;
 use crate::{Link, Result, SourceOffset};
 
@@ -72,7 +72,8 @@ pub struct MissingRecords {
 pub async fn failover(link: &Link, options: &FailoverOptions) -> Result<FailoverReport> {
     let state = StateLog::open(&link.target, &link.config.name).await?;
     let mut report = FailoverReport { executed: options.execute, ..FailoverReport::default() };
-    let mut survey = Survey::of_target(link, &state, &options.topics, Proof::EveryBatch).await?;
+    let mut survey =
+        Survey::of_target(link, &state, Choice::Named(&options.topics), Proof::EveryBatch).await?;
     if survey.topics.is_empty() {
         return Err(no_topics(link));
     }
@@ -88,7 +89,7 @@ pub async fn failover(link: &Link, options: &FailoverOptions) -> Result<Failover
     if options.execute && !report.topics.is_empty() {
         step("seal", "stopping the mirror's writers");
         let seals = seal(link, &state, &report.topics).await?;
-        survey = Survey::of_target(link, &state, &report.topics, Proof::EveryBatch).await?;
+        survey = Survey::of_target(link, &state, Choice::Named(&report.topics), Proof::EveryBatch).await?;
         delete_filler(link, &survey).await?;
         step("commit", "recording the final ends");
         record_ends(&state, &survey, &seals).await?;

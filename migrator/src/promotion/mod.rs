@@ -19,7 +19,7 @@ use crate::progress::Proof;
 use crate::replay::OffsetRange;
 use crate::scan::every;
 use crate::state::{Entry, Promotion, StateLog};
-use crate::survey::{Survey, no_topics, open_state};
+use crate::survey::{Choice, Survey, no_topics, open_state};
 use crate::verify::{self, Verified};
 use crate::{Accept, Link, Meter, Result, acls, groups, listed, provision};
 
@@ -59,7 +59,7 @@ impl Default for PromoteOptions {
 /// Plans the promotion of a wave of topics, and with `execute` carries it out: for all of them or for none.
 pub async fn promote(link: &Link, options: &PromoteOptions) -> Result<PromotionReport> {
     let state = open_state(link).await?;
-    let mut survey = Survey::take(link, &state, &options.topics, Proof::EveryBatch).await?;
+    let mut survey = Survey::take(link, &state, Choice::Named(&options.topics), Proof::EveryBatch).await?;
     if survey.topics.is_empty() {
         return Err(no_topics(link));
     }
@@ -107,13 +107,9 @@ async fn plan(
         let reached =
             reached.map(|source| (source.clone(), topic.position(source).min(cut[source]))).collect();
         let verdict = verify::judge_ends(state, topic, &reached, &options.accept).await?;
-        let verified = Verified::of(state, topic)?;
-        let unverified = topic
-            .logs
-            .iter()
-            .map(|(source, log)| (log.stable - verified.mark(topic, source).max(log.start)).max(0));
+        let unverified = Verified::of(state, topic)?.rest(topic, |source| cut[source]);
         let planned = report.topic(&topic.name);
-        (planned.offsets, planned.unverified) = (verdict.offsets, unverified.sum::<i64>() as u64);
+        (planned.offsets, planned.unverified) = (verdict.offsets, unverified);
         report.refusals.extend(verdict.problems);
         report.waits_for.extend(topic.open_transactions().take(1));
         let behind = topic.behind(&cut).next().filter(|_| topic.failures().next().is_none());

@@ -66,6 +66,12 @@ impl Stillness {
             if is_still && missing.is_empty() {
                 return Ok(Ok(survey));
             }
+            self.last_movement
+                .iter()
+                .filter(|_| !is_still)
+                .chain(&missing)
+                .take(1)
+                .for_each(|cause| wait.tell(cause));
             if !wait.pause().await {
                 // A source that keeps moving is why the mirror is behind, so it is named alone.
                 return Ok(Err(self

@@ -1,16 +1,18 @@
 //! One look at a link's topics on both clusters, from which the operator's commands decide.
 
+mod choice;
 mod topic;
+mod wait;
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use cutover_wire::cluster::{Isolation, OffsetAt};
 use cutover_wire::{Cluster, TopicPartition};
-use tokio::time::Instant;
 
+pub(crate) use choice::Choice;
 pub use topic::TopicState;
 pub(crate) use topic::{SourceLog, Surveyed};
+pub(crate) use wait::Wait;
 
 use crate::catalog::Catalog;
 use crate::checkpoint::{Failure, FailureKind};
@@ -20,17 +22,12 @@ use crate::scan::{every, offsets};
 use crate::state::{StateLog, TopicFailure};
 use crate::{Error, Link, Result, SourceOffset};
 
-/// How long a wait allows for a mirror that is only just starting.
-const MIRROR_GRACE: Duration = Duration::from_secs(3);
-
 /// How far each source partition is to be copied.
 pub(crate) type Cut = BTreeMap<TopicPartition, SourceOffset>;
 
 pub(crate) struct Survey {
     /// By name on the target.
     pub topics: BTreeMap<String, Surveyed>,
-    /// It was not narrowed to some of the link's topics.
-    pub is_whole: bool,
 }
 
 /// Reads a link's state, and refuses it if it was written for another source.
@@ -44,8 +41,8 @@ pub(crate) async fn open_state(link: &Link) -> Result<StateLog> {
 }
 
 impl Survey {
-    /// Looks at the topics that have one of `names` on either cluster, or at all if there are no names.
-    pub async fn take(link: &Link, state: &StateLog, names: &[String], proof: Proof) -> Result<Self> {
+    /// Looks at the source, and then at the target.
+    pub async fn take(link: &Link, state: &StateLog, choice: Choice<'_>, proof: Proof) -> Result<Self> {
         let catalog = Catalog::read(link).await?;
         state.catch_up().await?;
         let metadata = link.source.cached();
@@ -53,9 +50,15 @@ impl Survey {
         for (name, linked) in &catalog.topics {
             let sources = linked.sources.iter().map(|source| source.name.to_string()).collect();
             let has_own_retention = linked.merge || linked.options.retention.is_some();
+            let has_own_policy =
+                linked.merge || linked.options.settings.contains_key(crate::settings::CLEANUP);
             topics.insert(
                 name.clone(),
-                Surveyed { has_own_retention, ..Surveyed::new(name, sources, linked.offsets) },
+                Surveyed {
+                    has_own_retention,
+                    has_own_policy,
+                    ..Surveyed::new(name, sources, linked.offsets)
+                },
             );
         }
         for (name, mut topic) in stored_topics(link, state)? {
@@ -67,7 +70,8 @@ impl Survey {
                 None => _ = topics.insert(name, topic),
             }
         }
-        let mut survey = Self::select(link, topics, names)?;
+        choice.apply(state.link(), &mut topics)?;
+        let mut survey = Self { topics };
 
         // The source comes first, so that a position below its start is a loss and not a race.
         let sources = survey.topics.values().flat_map(|topic| &topic.sources);
@@ -92,9 +96,10 @@ impl Survey {
     }
 
     /// Like [`Survey::take`] without the source, whose logs are as the mirror last saw them.
-    pub async fn of_target(link: &Link, state: &StateLog, names: &[String], proof: Proof) -> Result<Self> {
+    pub async fn of_target(link: &Link, state: &StateLog, choice: Choice<'_>, proof: Proof) -> Result<Self> {
         state.catch_up().await?;
-        let mut survey = Self::select(link, stored_topics(link, state)?, names)?;
+        let mut survey = Self { topics: stored_topics(link, state)? };
+        choice.apply(state.link(), &mut survey.topics)?;
         survey.read_target(link, state, proof).await?;
         for topic in survey.topics.values_mut() {
             for at in topic.progress.iter().flat_map(|progress| &progress.partitions) {
@@ -111,7 +116,6 @@ impl Survey {
     /// Drops the topics for which `keep` does not hold.
     pub fn retain(&mut self, keep: impl Fn(&Surveyed) -> bool) {
         self.topics.retain(|_, topic| keep(topic));
-        self.is_whole = false;
     }
 
     /// The target topics' names.
@@ -133,51 +137,9 @@ impl Survey {
     /// The same topics, looked at again.
     pub async fn again(&self, link: &Link, state: &StateLog, proof: Proof) -> Result<Self> {
         if self.topics.is_empty() {
-            return Ok(Self { topics: BTreeMap::new(), is_whole: false });
+            return Ok(Self { topics: BTreeMap::new() });
         }
-        let mut survey = Self::take(link, state, &self.names(), proof).await?;
-        survey.topics.retain(|name, _| self.topics.contains_key(name));
-        Ok(survey)
-    }
-
-    /// Looks again until every topic that can has passed `cut`, the time is up, or no mirror is running.
-    pub async fn await_cut(
-        mut self,
-        link: &Link,
-        state: &StateLog,
-        cut: &Cut,
-        timeout: Duration,
-    ) -> Result<Self> {
-        let (mut wait, mut mirror_seen) = (Wait::new(timeout), Instant::now());
-        while self.topics.values().any(|topic| topic.can_advance() && topic.behind(cut).next().is_some()) {
-            if !progress::workers(&link.target, state.link()).await?.is_empty() {
-                mirror_seen = Instant::now();
-            }
-            if mirror_seen.elapsed() > MIRROR_GRACE || !wait.pause().await {
-                break;
-            }
-            self = self.again(link, state, Proof::LastBatch).await?;
-        }
-        Ok(self)
-    }
-
-    fn select(link: &Link, mut topics: BTreeMap<String, Surveyed>, names: &[String]) -> Result<Self> {
-        let mut targets = BTreeMap::new();
-        for (name, topic) in &topics {
-            targets.extend(topic.sources.iter().map(|source| (source.clone(), name.clone())));
-        }
-        let mut chosen = BTreeMap::new();
-        for name in names {
-            let is_target = topics.contains_key(name) || chosen.contains_key(name);
-            let target = if is_target { Some(name) } else { targets.get(name) }.ok_or_else(|| {
-                Error::Refused(format!(
-                    "topic {name} is not in the link {}. Check its spelling; `cutover status` lists the link's topics",
-                    link.config.name
-                ))
-            })?;
-            chosen.extend(topics.remove_entry(target));
-        }
-        Ok(Self { topics: if names.is_empty() { topics } else { chosen }, is_whole: names.is_empty() })
+        Self::take(link, state, Choice::Named(&self.names()), proof).await
     }
 
     /// Fails the partitions whose source has lost records that were copied, even if it has grown again since.
@@ -256,26 +218,4 @@ pub(crate) async fn source_logs(
         (name, SourceLog { start, stable, end })
     };
     Ok(logs.map(|(first, end)| log(first, end)).collect())
-}
-
-/// The pauses of a wait that has a deadline.
-pub(crate) struct Wait {
-    deadline: Option<Instant>,
-    pause: Duration,
-}
-
-impl Wait {
-    pub fn new(timeout: Duration) -> Self {
-        Self { deadline: Instant::now().checked_add(timeout), pause: Duration::from_millis(10) }
-    }
-
-    /// Pauses before the next look. False once the time is up.
-    pub async fn pause(&mut self) -> bool {
-        if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-            return false;
-        }
-        tokio::time::sleep(self.pause).await;
-        self.pause = (self.pause * 3 / 2).min(Duration::from_millis(250));
-        true
-    }
 }

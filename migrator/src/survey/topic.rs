@@ -53,6 +53,8 @@ pub(crate) struct Surveyed {
     pub mode: OffsetsMode,
     /// The link gives the copy a retention, so it may delete what the source still has.
     pub has_own_retention: bool,
+    /// Its cleanup policy may not be that of its sources.
+    pub has_own_policy: bool,
     pub control: Control,
     pub promotion: Option<Promotion>,
     /// `None` until the mirror has started it.
@@ -71,6 +73,7 @@ impl Surveyed {
             sources,
             mode,
             has_own_retention: false,
+            has_own_policy: false,
             control,
             promotion: None,
             progress: None,

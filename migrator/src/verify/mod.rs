@@ -19,9 +19,10 @@ pub(crate) use ends::judge as judge_ends;
 pub use report::{Difference, DifferenceKind, OffsetRelation, PartitionVerdict, TopicVerdict, VerifyReport};
 
 use crate::progress::Proof;
-use crate::scan::offsets;
+use crate::scan::{every, offsets};
+use crate::settings::CLEANUP;
 use crate::state::{Entry, StateLog, Stored};
-use crate::survey::{Cut, Survey, Surveyed, open_state};
+use crate::survey::{Choice, Cut, Survey, Surveyed, open_state};
 use crate::{Accept, Link, Meter, Result, SourceOffset, TargetOffset, provision};
 
 /// What to verify.
@@ -79,6 +80,16 @@ impl Verified {
         mark.filter(stands).unwrap_or_default()
     }
 
+    /// How many offsets of a topic lie between the marks and what `end` gives for each source partition.
+    pub(crate) fn rest(&self, topic: &Surveyed, end: impl Fn(&TopicPartition) -> SourceOffset) -> u64 {
+        let rest = topic.logs.iter().filter(|_| topic.promotion.is_none()).map(|(source, log)| {
+            let from =
+                self.mark(topic, source).max(log.start).max(topic.control.origin(source.partition).source);
+            (end(source) - from).max(0) as u64
+        });
+        rest.sum()
+    }
+
     fn name(topic: &Surveyed) -> String {
         format!("{}/{}", topic.name, topic.control.copy)
     }
@@ -89,7 +100,7 @@ impl Verified {
 /// It stores how far each partition was found equal, so that promotion compares only the rest.
 pub async fn verify(link: &Link, options: &VerifyOptions) -> Result<VerifyReport> {
     let state = open_state(link).await?;
-    let survey = Survey::take(link, &state, &options.topics, Proof::EveryBatch).await?;
+    let survey = Survey::take(link, &state, Choice::Named(&options.topics), Proof::EveryBatch).await?;
     if survey.topics.is_empty() {
         return Err(crate::survey::no_topics(link));
     }
@@ -110,7 +121,7 @@ pub(crate) async fn judge(
     for topic in survey.topics.values() {
         let verdict = ends::judge(state, topic, cut, &options.accept).await?;
         let verified = Verified::of(state, topic)?;
-        let compacted = provision::planned(state, &topic.name)?.is_some_and(|planned| planned.is_compacted());
+        let compacted = options.depth != Depth::Offsets && is_compacted(link, state, topic).await?;
         for at in verdict.partitions.iter().filter(|_| options.depth != Depth::Offsets) {
             let from = if options.depth == Depth::Unverified {
                 verified.mark(topic, &source_of(at))
@@ -153,6 +164,17 @@ pub(crate) async fn judge(
     state.append(&marks).await?;
     let passed = topics.iter().all(|topic| topic.problems.is_empty());
     Ok(VerifyReport { passed, content_compared: options.depth != Depth::Offsets, topics })
+}
+
+/// Whether a cleaner works on either side.
+async fn is_compacted(link: &Link, state: &StateLog, topic: &Surveyed) -> Result<bool> {
+    let on_target = provision::planned(state, &topic.name)?.is_some_and(|planned| planned.is_compacted());
+    if on_target || !topic.has_own_policy || topic.failure.is_some() {
+        return Ok(on_target);
+    }
+    let sources = every(link.source.topic_configs(&topic.sources).await?)?;
+    let mut policies = sources.values().filter_map(|settings| settings.get(CLEANUP)?.value.as_ref());
+    Ok(policies.any(|policy| policy.contains("compact")))
 }
 
 /// The partitions where the target has deleted records that the source still has.
