@@ -7,7 +7,7 @@ use cutover_migrator::check::{
 };
 use serde::Serialize;
 
-use crate::cli::{Exit, LinkArgs, Outcome, Output, bytes, count, table};
+use crate::cli::{Exit, LinkArgs, Outcome, Output, bytes, count, counted, table, with_progress};
 
 /// How many names share a line, and how many lines share a fix, unless `--all` is given.
 const SHOWN: usize = 10;
@@ -26,8 +26,9 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, out: Output) -> Outcome {
-    let options = CheckOptions { full_scan: args.full_scan };
-    let report = check::connect_and_check(args.link.config()?, &options).await?;
+    let options = CheckOptions { full_scan: args.full_scan, ..CheckOptions::default() };
+    let checking = check::connect_and_check(args.link.config()?, &options);
+    let report = with_progress("reading", &options.meter, checking).await?;
     out.report(&report, |report| render(report, args.all));
     let unreachable =
         report.findings.iter().any(|finding| [Kind::Unreachable, Kind::LoginRefused].contains(&finding.kind));
@@ -57,7 +58,7 @@ fn render(report: &Report, all: bool) -> String {
         );
     }
     let tally = |severity, noun| {
-        plural(report.findings.iter().filter(|finding| finding.severity == severity).count(), noun)
+        counted(report.findings.iter().filter(|finding| finding.severity == severity).count() as u64, noun)
     };
     let verdict = if report.passed { "Ready to mirror" } else { "Not ready" };
     parts.push(format!(
@@ -74,7 +75,7 @@ fn cluster(name: &str, summary: &ClusterSummary) -> String {
     format!(
         "{name}: cluster {}, {}, {}{who}",
         summary.id,
-        plural(summary.brokers, "broker"),
+        counted(summary.brokers as u64, "broker"),
         summary.protocol
     )
 }
@@ -106,11 +107,11 @@ fn topics(plans: &[TopicPlan], limit: usize) -> String {
 }
 
 fn totals(report: &Report) -> String {
-    let partitions = report.topics.iter().map(|plan| plan.partitions as usize).sum();
+    let partitions = report.topics.iter().map(|plan| plan.partitions as u64).sum();
     let mut text = [
-        plural(report.topics.len(), "topic"),
-        plural(partitions, "partition"),
-        plural(report.groups.len(), "group"),
+        counted(report.topics.len() as u64, "topic"),
+        counted(partitions, "partition"),
+        counted(report.groups.len() as u64, "group"),
     ]
     .join(", ");
     let disk = &report.disk;
@@ -141,7 +142,7 @@ fn paragraph(alike: &[&Finding], limit: usize) -> String {
         let subject = match names.len() {
             0 => String::new(),
             1 => format!("{noun} {}: ", names[0]),
-            _ => format!("{noun}s {}: ", some_of(&names, limit)),
+            _ => format!("each of the {noun}s {}: ", some_of(&names, limit)),
         };
         // A group's or a client's name is anyone's text, and must not steer the terminal.
         let _ = write!(text, "\n  {}", (subject + &same[0].message).replace(char::is_control, " "));
@@ -175,10 +176,6 @@ fn some_of(names: &[String], limit: usize) -> String {
 
 fn more(total: usize, limit: usize, lead: &str) -> String {
     if total > limit { format!("{lead}and {} more, which --all lists", total - limit) } else { String::new() }
-}
-
-fn plural(number: usize, noun: &str) -> String {
-    format!("{} {noun}{}", count(number as u64), if number == 1 { "" } else { "s" })
 }
 
 /// An enum's name, as `--json` spells it.

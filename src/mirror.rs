@@ -7,7 +7,7 @@ use cutover_migrator::Link;
 use cutover_migrator::link::ByteRate;
 use cutover_migrator::mirror::{self, MirrorOptions, MirrorReport, Monitor};
 
-use crate::cli::{self, Exit, LinkArgs, Outcome, Output, Progress, Unit};
+use crate::cli::{self, Exit, LinkArgs, Outcome, Output, Progress};
 use crate::metrics;
 
 #[derive(clap::Args)]
@@ -43,7 +43,7 @@ pub async fn run(args: Args, out: Output) -> Outcome {
 }
 
 pub async fn show_progress(monitor: &Monitor) -> std::convert::Infallible {
-    let progress = Progress::new("mirroring", Unit::Records);
+    let progress = Progress::new("mirroring");
     loop {
         tokio::time::sleep(Duration::from_millis(250)).await;
         let reading = monitor.read();

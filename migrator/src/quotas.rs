@@ -136,7 +136,8 @@ pub async fn sync(link: &Link, state: &StateLog) -> Result<()> {
 pub(crate) async fn scram_users(
     cluster: &Cluster,
 ) -> cutover_wire::Result<BTreeMap<String, BTreeSet<&'static str>>> {
-    let request = |_| DescribeUserScramCredentialsRequest::default().with_users(None);
+    // An empty list means all too. A broker that denies a null one never answers.
+    let request = |_| DescribeUserScramCredentialsRequest::default().with_users(Some(Vec::new()));
     let response = match cluster.call(Route::Any, request, |response| response.error_code).await {
         Err(cutover_wire::Error::Unsupported { .. }) => return Ok(BTreeMap::new()),
         response => response?,

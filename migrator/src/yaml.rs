@@ -35,6 +35,12 @@ pub fn to_string<T: serde::Serialize>(value: &T) -> Result<String> {
 // The lines around the fault are not quoted, since they may hold a password.
 fn explain(error: &serde_saphyr::Error, origin: &str) -> Error {
     let message = error.without_snippet().render_with_formatter(&UserMessageFormatter);
+    let plainer = [
+        ("invalid type: unit value", "the value is missing"),
+        ("invalid boolean", "expected true or false"),
+        ("a nonzero u8", "a number from 1 to 255"),
+    ];
+    let message = plainer.iter().fold(message, |message, (jargon, plain)| message.replace(jargon, plain));
     Error::Input(match error.location() {
         Some(at) => {
             let (line, column) = (at.line(), at.column());

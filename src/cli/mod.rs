@@ -1,5 +1,4 @@
 //! What the subcommands share: the link flags, output, progress, logs and exit codes.
-#![allow(dead_code, unused_imports)]
 
 mod exit;
 mod link;
@@ -13,4 +12,4 @@ pub use link::LinkArgs;
 pub use logs::LogArgs;
 pub use operator::{AcceptArgs, ClusterArgs, ExecuteArgs, Page, cell, connect, counted, with_progress};
 pub use output::{Output, bytes, count, duration, table};
-pub use progress::{Progress, Unit};
+pub use progress::Progress;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use cutover_migrator::link::Endpoint;
 use cutover_migrator::{Accept, Link, Meter, Result};
 
-use super::{LinkArgs, Progress, Unit};
+use super::{LinkArgs, Progress};
 
 #[derive(clap::Args)]
 pub struct AcceptArgs {
@@ -60,7 +60,7 @@ pub async fn connect(link: &LinkArgs, without_source: bool) -> Result<Link> {
 /// Shows `meter` on standard error while `work` runs.
 pub async fn with_progress<T>(label: &'static str, meter: &Meter, work: impl Future<Output = T>) -> T {
     let show = async {
-        let progress = Progress::new(label, Unit::Records);
+        let progress = Progress::new(label);
         loop {
             tokio::time::sleep(Duration::from_millis(250)).await;
             if let (done, total @ 1..) = meter.read() {

@@ -6,36 +6,28 @@ use std::time::{Duration, Instant};
 
 use indicatif::{MultiProgress, ProgressBar, ProgressState, ProgressStyle};
 
-use super::output::{bytes, count, duration};
+use super::output::{count, duration};
 
 const LOG_EVERY: Duration = Duration::from_secs(10);
 
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
-/// What is being counted.
-#[derive(Clone, Copy)]
-pub enum Unit {
-    Bytes,
-    Records,
-}
-
-/// Shows how much is done, the rate and the time left, until it is dropped.
+/// Shows how many records are done, the rate and the time left, until it is dropped.
 pub struct Progress {
     bar: ProgressBar,
-    unit: Unit,
     last_logged: Mutex<Instant>,
 }
 
 impl Progress {
     /// `label` names the work, such as `verifying`.
-    pub fn new(label: &'static str, unit: Unit) -> Self {
+    pub fn new(label: &'static str) -> Self {
         let style = ProgressStyle::with_template("{prefix} {wide_bar} {figures}")
             .expect("the template is fixed")
-            .with_key("figures", move |state: &ProgressState, out: &mut dyn std::fmt::Write| {
-                let _ = out.write_str(&figures(unit, state.pos(), state.len(), state.per_sec()));
+            .with_key("figures", |state: &ProgressState, out: &mut dyn std::fmt::Write| {
+                let _ = out.write_str(&figures(state.pos(), state.len(), state.per_sec()));
             });
         let bar = BARS.add(ProgressBar::no_length().with_style(style).with_prefix(label));
-        Self { bar, unit, last_logged: Mutex::new(Instant::now()) }
+        Self { bar, last_logged: Mutex::new(Instant::now()) }
     }
 
     /// Both figures may change as the work goes on.
@@ -52,7 +44,7 @@ impl Progress {
         let mut last_logged = self.last_logged.lock().unwrap();
         if BARS.is_hidden() && last_logged.elapsed() >= LOG_EVERY {
             *last_logged = Instant::now();
-            let figures = figures(self.unit, done, self.bar.length(), self.bar.per_sec());
+            let figures = figures(done, self.bar.length(), self.bar.per_sec());
             tracing::info!("{}: {figures}", self.bar.prefix());
         }
     }
@@ -64,17 +56,13 @@ impl Drop for Progress {
     }
 }
 
-fn figures(unit: Unit, done: u64, total: Option<u64>, rate: f64) -> String {
-    let (amount, name): (fn(u64) -> String, _) = match unit {
-        Unit::Bytes => (bytes, ""),
-        Unit::Records => (count, " records"),
-    };
+fn figures(done: u64, total: Option<u64>, rate: f64) -> String {
     let total = total.unwrap_or(done);
     let left = match Duration::try_from_secs_f64((total.saturating_sub(done) as f64 / rate).ceil()) {
         Ok(left) if total > done && rate >= 1.0 => format!(", {} left", duration(left)),
         _ => String::new(),
     };
-    format!("{} of {}{name}, {}{name}/s{left}", amount(done), amount(total), amount(rate as u64))
+    format!("{} of {} records, {} records/s{left}", count(done), count(total), count(rate as u64))
 }
 
 /// Standard error, written so that a line never lands in the middle of a bar.
@@ -97,9 +85,9 @@ mod tests {
     #[test]
     fn figures_give_the_rate_and_the_time_left() {
         assert_eq!(
-            figures(Unit::Records, 1_000, Some(91_000), 1_000.0),
+            figures(1_000, Some(91_000), 1_000.0),
             "1,000 of 91,000 records, 1,000 records/s, 1m 30s left"
         );
-        assert_eq!(figures(Unit::Bytes, 0, Some(2_000_000), 0.0), "0 B of 2.0 MB, 0 B/s");
+        assert_eq!(figures(0, Some(2_000_000), 0.0), "0 of 2,000,000 records, 0 records/s");
     }
 }

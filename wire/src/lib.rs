@@ -33,5 +33,9 @@ pub use {
     connection::{Call, Connection},
     error::{Error, Result},
     properties::{Properties, read_text, write_properties},
-    security::{Security, librdkafka_security, sasl::missing_login},
+    security::{
+        Security,
+        diagnosis::{missing_login, tls_mismatch},
+        librdkafka_security,
+    },
 };

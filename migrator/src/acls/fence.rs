@@ -120,6 +120,6 @@ pub fn fenced(state: &StateLog) -> Result<Vec<String>> {
     Ok(state.all::<Fence>("")?.into_keys().collect())
 }
 
-pub(crate) fn raised(state: &StateLog) -> Result<Vec<Acl>> {
+pub(super) fn raised(state: &StateLog) -> Result<Vec<Acl>> {
     Ok(state.all::<Fence>("")?.into_values().flat_map(|Fence(acls)| acls).collect())
 }

@@ -18,7 +18,6 @@ use twox_hash::XxHash3_128;
 use crate::catalog::Catalog;
 use crate::state::{Entry, Promotion, StateLog, Stored};
 use crate::{Error, Link, Result};
-pub(crate) use fence::raised as fence_acls;
 pub use fence::{fence, fenced, lift_fence, plan_fence};
 pub(crate) use index::Index;
 pub(crate) use plan::Plan;
@@ -60,13 +59,21 @@ pub async fn refresh(link: &Link, state: &StateLog) -> Result<()> {
     Ok(())
 }
 
-/// The source's ACLs, without those that came with a fence of ours.
 async fn of_source(link: &Link, state: &StateLog) -> Result<BTreeSet<Acl>> {
     let mut acls = link.source.acls().await?.unwrap_or_default();
     // A fence is stored before it is raised, so this order misses none.
     state.catch_up().await?;
-    fence::raised(state)?.iter().for_each(|ours| _ = acls.remove(ours));
+    drop_own(link, Some(state), &mut acls)?;
     Ok(acls)
+}
+
+/// Removes from the source's ACLs those that are there only for the move: what came with our fences, and our own
+/// powers over the cluster. Our rights on topics and groups stay, since we may be using an application's login.
+pub(crate) fn drop_own(link: &Link, state: Option<&StateLog>, acls: &mut BTreeSet<Acl>) -> Result<()> {
+    let us = link.source.config().security.principal();
+    acls.retain(|acl| acl.resource.kind != ResourceKind::Cluster || Some(&acl.principal) != us.as_ref());
+    state.map(fence::raised).transpose()?.iter().flatten().for_each(|ours| _ = acls.remove(ours));
+    Ok(())
 }
 
 /// Brings the target's ACLs in line with the source's, but for those that wait for a promotion. An ACL that the

@@ -147,7 +147,9 @@ impl Names<'_> {
     fn translate(&self, resource: &Resource) -> Vec<Resource> {
         match (resource.kind, resource.prefix()) {
             (ResourceKind::Topic, None) => {
-                catalog::place(self.config, &resource.name).iter().map(|name| Resource::topic(name)).collect()
+                let begun = self.routed.get(&resource.name).cloned();
+                let name = begun.or_else(|| catalog::place(self.config, &resource.name).ok());
+                name.iter().map(|name| Resource::topic(name)).collect()
             }
             (ResourceKind::Topic, Some(prefix)) => self.translate_pattern(resource, prefix),
             (ResourceKind::Group, None) if !self.config.includes_group(&resource.name) => Vec::new(),

@@ -12,7 +12,7 @@ use crate::{Link, Result, quotas};
 pub async fn judge(survey: &Survey) -> Result<Vec<Finding>> {
     let link = survey.link.fork();
     let (groups, quotas, users) =
-        tokio::try_join!(groups(&link, &survey.groups), quotas(&link), scram_users(&link))?;
+        tokio::try_join!(groups(&link, &survey.groups.reading), quotas(&link), scram_users(&link))?;
     Ok([groups, quotas, users].concat())
 }
 

@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use crate::link::endpoint;
 use crate::state::StateLog;
-use crate::{Error, Link, LinkConfig, Result};
+use crate::{Error, Link, LinkConfig, Meter, Result};
 pub use report::{Action, ClusterSummary, Finding, Kind, Report, Severity, Side, TopicPlan, TopicToCreate};
 pub use sample::has_schema_id;
 use survey::Survey;
@@ -28,6 +28,8 @@ const PATIENCE: Duration = Duration::from_secs(5);
 pub struct CheckOptions {
     /// Reads every record that is left to copy, in place of a sample from both ends of the logs.
     pub full_scan: bool,
+    /// How far a full scan is.
+    pub meter: Meter,
 }
 
 /// Like [`check`], and reports a cluster that cannot be reached, or one cluster on both ends, as a finding.
@@ -94,7 +96,7 @@ pub async fn check(link: &Link, options: &CheckOptions) -> Result<Report> {
     report.to_create = topics::to_create(&survey);
     report.findings.sort();
     report.passed = report.findings.iter().all(|finding| finding.severity != Severity::Error);
-    (report.groups, report.disk) = (survey.groups, survey.disk);
+    (report.groups, report.disk) = (survey.groups.reading, survey.disk);
     Ok(report)
 }
 

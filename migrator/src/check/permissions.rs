@@ -61,13 +61,14 @@ async fn source(survey: &Survey) -> Result<Vec<Finding>> {
         Need(DescribeConfigs, topics, "copy its settings", Severity::Error),
     ];
     findings.extend(asker.topics(needs).await?);
-    for (group, commits) in
-        asker.cluster.commits(config.groups.spelled_out().collect::<Vec<_>>(), false).await
-    {
-        if commits.is_err_and(|error| error.is_denied()) {
-            findings.push(asker.lack(Describe, Resource::group(&group), "read its commits", Severity::Error));
-        }
-    }
+    let purpose = "read its commits, unless `groups` excludes it";
+    findings.extend(
+        survey
+            .groups
+            .denied
+            .iter()
+            .map(|group| asker.lack(Describe, Resource::group(group), purpose, Severity::Error)),
+    );
     if matches!(survey.source_acls, Acls::Hidden) {
         let needed = config.sync.acls && !matches!(survey.target_acls, Acls::NoAuthorizer);
         let severity = if needed { Severity::Error } else { Severity::Warning };
@@ -113,8 +114,10 @@ async fn target(survey: &Survey) -> Result<Vec<Finding>> {
     let mut findings = asker.topics(needs).await?;
 
     let lease = state::lease_group(&config.name);
-    for group in
-        asker.cluster.groups_denied(&[&survey.groups[..], std::slice::from_ref(&lease)].concat()).await?
+    for group in asker
+        .cluster
+        .groups_denied(&[&survey.groups.reading[..], std::slice::from_ref(&lease)].concat())
+        .await?
     {
         let purpose = if group == lease { "hold the mirror's lease" } else { "commit its offsets" };
         findings.push(asker.lack(Read, Resource::group(&group), purpose, Severity::Error));

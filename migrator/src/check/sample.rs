@@ -7,6 +7,7 @@ use std::sync::Arc;
 use cutover_wire::cluster::{Content, FetchLimits, Isolation, PerPartition};
 use cutover_wire::{Attributes, Batch, Cluster, TopicPartition};
 
+use super::CheckOptions;
 use super::survey::Log;
 
 /// What a sample reads in all.
@@ -137,7 +138,11 @@ pub fn has_schema_id(value: &[u8]) -> bool {
     matches!(value, [0, 0, a, b, c, _, ..] if [*a, *b, *c] != [0; 3] && value.len() != 8)
 }
 
-pub async fn take(source: &Cluster, logs: &PerPartition<Log>, fully: bool) -> BTreeMap<Arc<str>, Sample> {
+pub async fn take(
+    source: &Cluster,
+    logs: &PerPartition<Log>,
+    options: &CheckOptions,
+) -> BTreeMap<Arc<str>, Sample> {
     let now = jiff::Timestamp::now().as_millisecond();
     let readable = logs
         .iter()
@@ -145,15 +150,18 @@ pub async fn take(source: &Cluster, logs: &PerPartition<Log>, fully: bool) -> BT
     let mut chosen: Vec<_> = readable.collect();
     // Every topic's first partition comes before any topic's second.
     chosen.sort_by_key(|(name, _)| name.partition);
-    chosen.truncate(if fully { usize::MAX } else { MOST_PARTITIONS });
+    chosen.truncate(if options.full_scan { usize::MAX } else { MOST_PARTITIONS });
     let (mut heads, mut tails) = (BTreeMap::new(), BTreeMap::new());
     for (name, log) in chosen {
+        if options.full_scan {
+            options.meter.expect((log.stable - log.from) as u64);
+        }
         let tail = log.from.max(log.stable - TAIL);
         heads.insert(name.clone(), Cursor::new(log.from..tail));
         tails.insert(name.clone(), Cursor::new(tail..log.stable));
     }
     let second = source.fork();
-    tokio::join!(scan(source, &mut heads, fully), scan(&second, &mut tails, fully));
+    tokio::join!(scan(source, &mut heads, options), scan(&second, &mut tails, options));
     tails.values_mut().for_each(|tail| tail.sample.gaps_a_second = tail.gaps_a_second(now));
     let mut samples = BTreeMap::<Arc<str>, Sample>::new();
     for (name, cursor) in heads.into_iter().chain(tails) {
@@ -163,7 +171,8 @@ pub async fn take(source: &Cluster, logs: &PerPartition<Log>, fully: bool) -> BT
     samples
 }
 
-async fn scan(source: &Cluster, cursors: &mut BTreeMap<TopicPartition, Cursor>, fully: bool) {
+async fn scan(source: &Cluster, cursors: &mut BTreeMap<TopicPartition, Cursor>, options: &CheckOptions) {
+    let fully = options.full_scan;
     let allowance = if fully { usize::MAX } else { BUDGET / 2 / cursors.len().max(1) };
     let mut limits = FetchLimits {
         isolation: Isolation::Committed,
@@ -193,6 +202,7 @@ async fn scan(source: &Cluster, cursors: &mut BTreeMap<TopicPartition, Cursor>, 
                 .batches()
                 .flatten()
                 .for_each(|(batch, content)| cursor.read(&batch, content, &mut scratch));
+            options.meter.advance((cursor.unread.start - before) as u64);
             spent += fetched.records.len();
             if cursor.unread.start > before {
                 (cursor.bytes, idle_rounds) = (cursor.bytes + fetched.records.len(), 0);

@@ -13,10 +13,11 @@ use super::CheckOptions;
 use super::sample::{self, Sample};
 use crate::catalog::{Catalog, LinkedTopic};
 use crate::disk::{self, Outlook};
+use crate::groups::linked_groups;
 use crate::link::OffsetsMode;
 use crate::settings::{Defaults, Planned};
 use crate::state::{self, Promotion, StateLog};
-use crate::{Link, Result, acls, provision};
+use crate::{Error, Link, Result, acls, provision};
 
 /// One source partition's log.
 #[derive(Clone, Copy, Debug)]
@@ -45,6 +46,15 @@ pub enum Stage {
     Promoted,
 }
 
+/// The source's groups that the link includes.
+#[derive(Default)]
+pub struct Groups {
+    /// Those with commits on its topics.
+    pub reading: Vec<String>,
+    /// Those whose commits we may not read.
+    pub denied: Vec<String>,
+}
+
 pub struct Survey {
     pub link: Link,
     pub catalog: Catalog,
@@ -59,8 +69,7 @@ pub struct Survey {
     pub target_ends: PerPartition<i64>,
     pub defaults: Defaults,
     pub round_trip: Duration,
-    /// The source's groups that are in the link and have commits on its topics.
-    pub groups: Vec<String>,
+    pub groups: Groups,
     pub source_acls: Acls,
     pub target_acls: Acls,
     pub disk: Outlook,
@@ -87,21 +96,21 @@ impl Survey {
         let (for_configs, for_disk) = (link.source.fork(), link.fork());
         let read_source = async {
             let logs = logs(link, &catalog, state.as_ref(), &stages).await?;
-            let samples = sample::take(&link.source, &logs, options.full_scan).await;
+            let samples = sample::take(&link.source, &logs, options).await;
             Ok((logs, samples))
         };
         let read_configs = async {
             let configs = for_configs.topic_configs(&source_names).await?;
-            let ours = match &state {
-                Some(state) if state.exists() => acls::fence_acls(state)?,
-                _ => Vec::new(),
-            };
-            Ok((configs, acls_of(&for_configs, &ours).await?, groups(link, &for_configs, &catalog).await?))
+            let mut found = acls_of(&for_configs).await?;
+            if let Acls::Known(known) = &mut found {
+                acls::drop_own(link, state.as_ref(), known)?;
+            }
+            Ok((configs, found, groups(link, &for_configs, &catalog).await?))
         };
         let read_target = async {
             let ends = link.target.offsets(new_partitions, OffsetAt::Latest, Isolation::Uncommitted).await;
             let configs = link.target.topic_configs(&existing).await?;
-            Ok((ends, configs, provision::defaults(link).await?, acls_of(&link.target, &[]).await?))
+            Ok((ends, configs, provision::defaults(link).await?, acls_of(&link.target).await?))
         };
         let (
             (logs, samples),
@@ -217,28 +226,30 @@ async fn logs(
     Ok(logs)
 }
 
-async fn groups(link: &Link, source: &Cluster, catalog: &Catalog) -> Result<Vec<String>> {
-    let listed = match source.list_groups().await {
-        Err(error) if error.is_denied() => BTreeMap::new(),
-        listed => listed?,
+async fn groups(link: &Link, source: &Cluster, catalog: &Catalog) -> Result<Groups> {
+    let mut included = match linked_groups(link, source).await {
+        Err(Error::Cluster(error)) if error.is_denied() => BTreeSet::new(),
+        listed => BTreeSet::from_iter(listed?),
     };
-    let included: Vec<String> =
-        listed.into_keys().filter(|group| link.config.includes_group(group)).collect();
-    let reading = source.commits(included, false).await.into_iter().filter(|(_, commits)| {
-        commits
-            .as_ref()
-            .is_ok_and(|commits| commits.keys().any(|name| catalog.target_of(&name.topic).is_some()))
-    });
-    Ok(reading.map(|(group, _)| group).collect())
+    // Without Describe on the cluster, a group that we may not describe is not listed.
+    included.extend(link.config.groups.spelled_out());
+    let mut groups = Groups::default();
+    for (name, commits) in source.commits(included, false).await {
+        match commits {
+            Ok(commits) if commits.keys().any(|at| catalog.target_of(&at.topic).is_some()) => {
+                groups.reading.push(name)
+            }
+            Err(error) if error.is_denied() => groups.denied.push(name),
+            _ => {}
+        }
+    }
+    Ok(groups)
 }
 
-async fn acls_of(cluster: &Cluster, except: &[Acl]) -> Result<Acls> {
+async fn acls_of(cluster: &Cluster) -> Result<Acls> {
     match cluster.acls().await {
         Ok(None) | Err(cutover_wire::Error::Unsupported { .. }) => Ok(Acls::NoAuthorizer),
-        Ok(Some(mut acls)) => {
-            except.iter().for_each(|ours| _ = acls.remove(ours));
-            Ok(Acls::Known(acls))
-        }
+        Ok(Some(acls)) => Ok(Acls::Known(acls)),
         Err(error) if error.is_denied() => Ok(Acls::Hidden),
         Err(error) => Err(error.into()),
     }

@@ -102,7 +102,7 @@ fn replicas(topic: &LinkedTopic, plan: &TopicPlan) -> Option<Finding> {
 
 fn merge(survey: &Survey, topic: &LinkedTopic) -> Option<Finding> {
     let names: Vec<&str> = topic.sources.iter().map(|source| &*source.name).collect();
-    let message = format!("it is a merge of {}, so its offsets are translated", names.join(", "));
+    let message = format!("it is a merge of {}, so its offsets are translated", crate::listed(names));
     let fix = "Records keep their partition and order. Whoever may read one source may read all of it. A group that \
                has not drained its sources reads some records again, and skips none";
     let wanted_identical =

@@ -1,6 +1,6 @@
 //! Asks the target, in dry runs, whether it would take each topic and its settings.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use cutover_wire::cluster::{ConfigChanges, NewTopic, PerTopic};
 
@@ -36,9 +36,11 @@ pub async fn run(survey: &Survey, plans: &[TopicPlan]) -> Result<Vec<Finding>> {
         }
         mirrors.push(mirror);
     }
+    let mut unfit = BTreeSet::new();
     let own = state::topics(&config.name, brokers).into_iter();
     mirrors.extend(own.filter(|topic| !survey.target.topics.contains_key(&*topic.name)));
     for (name, cause) in objections(attempt(survey, mirrors).await?) {
+        unfit.insert(name.clone());
         let fix = "Change what it objects to under `per_topic`, or have the target allow it for the move";
         findings.push(
             Side::Target
@@ -47,12 +49,16 @@ pub async fn run(survey: &Survey, plans: &[TopicPlan]) -> Result<Vec<Finding>> {
         );
     }
     // Most topics end with the same settings, so one stands for all that do.
-    finals.remove(&Values::new());
+    finals.retain(|settings, alike| {
+        alike.retain(|topic| !unfit.contains(&topic.name));
+        !settings.is_empty() && !alike.is_empty()
+    });
     let refused: BTreeMap<_, _> =
         objections(attempt(survey, finals.values().map(|alike| alike[0].clone()).collect()).await?).collect();
     for alike in finals.values() {
         let Some(cause) = refused.get(&alike[0].name) else { continue };
-        let fix = "Replace that setting under `per_topic`, in `settings` or `final_settings`. Tiered storage must be on in the cluster";
+        let fix = "Replace that setting under `per_topic`, in `settings` or `final_settings`. \
+                   Tiered storage must be on in the cluster";
         let finding = Side::Target.warning(
             Kind::SettingRefused,
             format!("the target will not take its later settings: {cause}"),

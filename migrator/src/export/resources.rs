@@ -92,10 +92,9 @@ pub async fn topic_resources(
         .collect();
     if !waiting.is_empty() {
         return Err(Error::Refused(format!(
-            "target cluster: not promoted yet: {}{}. A mirror's settings are held, and an operator would keep them so. \
+            "target cluster: not promoted yet: {}. A mirror's settings are held, and an operator would keep them so. \
              Promote first, or name only promoted topics",
-            waiting[..waiting.len().min(10)].join(", "),
-            if waiting.len() > 10 { format!(" and {} more", waiting.len() - 10) } else { String::new() }
+            crate::listed(waiting)
         )));
     }
     let names = Vec::from_iter(chosen.keys().cloned());

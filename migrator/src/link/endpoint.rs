@@ -55,7 +55,12 @@ pub(crate) async fn connect(config: ClientConfig) -> Result<Cluster> {
         cutover_wire::missing_login(&config).await
     };
     tokio::select! {
-        cluster = Cluster::connect(config.clone()) => Ok(cluster?),
+        cluster = Cluster::connect(config.clone()) => match cluster {
+            Err(failure @ cutover_wire::Error::Unreachable { .. }) => {
+                Err(cutover_wire::tls_mismatch(&config).await.unwrap_or(failure).into())
+            }
+            cluster => Ok(cluster?),
+        },
         Some(cause) = diagnosis => Err(cause.into()),
         () = tokio::time::sleep(PATIENCE) => Err(cutover_wire::Error::Unreachable {
             cluster: config.label.clone(),

@@ -15,7 +15,14 @@ use super::values::written_as_text;
 #[derive(Debug, Clone)]
 pub struct Pattern {
     text: String,
-    regex: Regex,
+    matcher: Matcher,
+}
+
+/// A link may list thousands of plain names, which are too dear to compile and run one by one.
+#[derive(Debug, Clone)]
+enum Matcher {
+    Name(String),
+    Regex(Regex),
 }
 
 impl Pattern {
@@ -26,7 +33,10 @@ impl Pattern {
 
     /// Whether all of `name` matches.
     pub fn matches(&self, name: &str) -> bool {
-        self.regex.is_match(name)
+        match &self.matcher {
+            Matcher::Name(only) => only == name,
+            Matcher::Regex(regex) => regex.is_match(name),
+        }
     }
 
     /// Whether it is a plain name. A dot is taken to mean itself.
@@ -46,9 +56,15 @@ impl FromStr for Pattern {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let text = text.trim();
+        let undotted = text.replace("\\.", "_");
+        if !undotted.contains('.') && super::is_topic_name(&undotted) {
+            return Ok(Self { text: text.to_owned(), matcher: Matcher::Name(text.replace('\\', "")) });
+        }
         // Compiled alone first, so that `a)|(b` cannot escape the anchors.
         match Regex::new(text).and_then(|_| Regex::new(&format!("^(?:{text})$"))) {
-            Ok(regex) if !text.is_empty() => Ok(Self { text: text.to_owned(), regex }),
+            Ok(regex) if !text.is_empty() => {
+                Ok(Self { text: text.to_owned(), matcher: Matcher::Regex(regex) })
+            }
             Ok(_) => {
                 Err("the pattern is empty: expected a regular expression such as `orders-.*`".to_owned())
             }

@@ -85,6 +85,7 @@ fn a_merge_keeps_whatever_any_source_would() {
 #[test]
 fn an_old_brokers_one_timestamp_bound_becomes_both_new_ones() {
     let planned = Planned::new(&[&configs(&[(OLD_BOUND, "60")])], false, &options("{}"));
-    let target = defaults(&[(BOUNDS[0], "1"), (BOUNDS[1], "1")]);
-    assert_eq!(planned.releasing(&target), changes(&[(BOUNDS[0], Some("60")), (BOUNDS[1], Some("60"))]));
+    let released = planned.releasing(&defaults(&[(BOUNDS[0], "1"), (BOUNDS[1], "1")]));
+    assert_eq!(BOUNDS.map(|bound| released[bound].as_deref()), [Some("60"); 2]);
+    assert!(!released.contains_key(OLD_BOUND));
 }

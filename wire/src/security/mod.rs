@@ -1,5 +1,6 @@
 //! TLS and SASL, as a client properties file sets them up.
 
+pub(crate) mod diagnosis;
 mod jaas;
 mod keystore;
 mod librdkafka;

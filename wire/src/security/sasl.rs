@@ -32,29 +32,7 @@ pub async fn log_in(connection: &Connection, config: &ClientConfig) -> Result<Op
     Ok(exchange.lifetime)
 }
 
-/// Why a listener hangs up on a client that does not log in, if the cause is that it expects a login.
-///
-/// Such a listener looks like a flaky one, so this asks it. It is for after a first attempt has failed.
-pub async fn missing_login(config: &ClientConfig) -> Option<Error> {
-    if config.security.login.is_some() {
-        return None;
-    }
-    let address = config.bootstrap.first()?;
-    let connection = Connection::open(address, config).await.ok()?;
-    let answer =
-        connection.send(&SaslHandshakeRequest::default().with_mechanism("NONE".into())).await.ok()?;
-    (answer.error_code == ResponseError::UnsupportedSaslMechanism.code()).then(|| {
-        let protocol = if config.security.tls.is_some() { "SASL_SSL" } else { "SASL_PLAINTEXT" };
-        let cause = format!(
-            "this listener expects a SASL login ({}). Give a properties file with security.protocol={protocol} \
-             and credentials",
-            offered(&answer)
-        );
-        Error::Login { cluster: config.label.clone(), address: address.clone(), cause }
-    })
-}
-
-fn offered(answer: &SaslHandshakeResponse) -> String {
+pub(super) fn offered(answer: &SaslHandshakeResponse) -> String {
     answer.mechanisms.iter().map(|name| name.as_str()).collect::<Vec<_>>().join(", ")
 }
 

@@ -3,14 +3,16 @@
 use std::sync::Arc;
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
+use rustls::client::{WantsClientCert, verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{
     CryptoProvider, WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature,
 };
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
-use rustls::{CertificateError, DigitallySignedStruct, InconsistentKeys, RootCertStore, SignatureScheme};
+use rustls::{
+    CertificateError, ConfigBuilder, DigitallySignedStruct, InconsistentKeys, RootCertStore, SignatureScheme,
+};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 
@@ -31,13 +33,27 @@ pub(super) fn provider() -> Arc<CryptoProvider> {
     rustls::crypto::ring::default_provider().into()
 }
 
+fn builder(verifier: Verifier) -> ConfigBuilder<rustls::ClientConfig, WantsClientCert> {
+    rustls::ClientConfig::builder_with_provider(provider())
+        .with_safe_default_protocol_versions()
+        .expect("the provider has the default versions")
+        .dangerous()
+        .with_custom_certificate_verifier(Arc::new(verifier))
+}
+
+/// Trusts anyone. It is for a handshake that shows no certificate and is followed by no data.
+pub(super) fn unverified() -> ConfigBuilder<rustls::ClientConfig, WantsClientCert> {
+    let (roots, algorithms) = (RootCertStore::empty(), provider().signature_verification_algorithms);
+    builder(Verifier { trusted: Chain::new(), roots, check_chain: false, check_host: false, algorithms })
+}
+
+pub(super) fn host_of(address: &str) -> Option<ServerName<'static>> {
+    address.rsplit_once(':')?.0.trim_matches(['[', ']']).to_owned().try_into().ok()
+}
+
 impl Tls {
     pub fn from_properties(file: &Properties) -> Result<Self> {
-        let builder = rustls::ClientConfig::builder_with_provider(provider())
-            .with_safe_default_protocol_versions()
-            .expect("the provider has the default versions")
-            .dangerous()
-            .with_custom_certificate_verifier(Arc::new(Verifier::from_properties(file)?));
+        let builder = builder(Verifier::from_properties(file)?);
         let Some(Identity { chain, key }) = keystore::identity(file)? else {
             return Ok(Self { connector: Arc::new(builder.with_no_client_auth()).into(), subject: None });
         };
@@ -68,8 +84,7 @@ impl Tls {
 pub async fn secure(socket: TcpStream, address: &str, config: &ClientConfig) -> Result<Box<dyn Stream>> {
     let Some(tls) = &config.security.tls else { return Ok(Box::new(socket)) };
     let (cluster, address) = (config.label.clone(), address.to_owned());
-    let host = address.rsplit_once(':').map_or(&*address, |(host, _)| host).trim_matches(['[', ']']);
-    let Ok(name) = ServerName::try_from(host.to_owned()) else {
+    let Some(name) = host_of(&address) else {
         return Err(Error::Login {
             cluster,
             address,
