@@ -1,5 +1,7 @@
 //! ConsumerGroupDescribe, v0-1.
 
+use std::collections::BTreeSet;
+
 use kafka_protocol::messages::consumer_group_describe_response::{
     Assignment, DescribedGroup, Member, TopicPartitions,
 };
@@ -48,7 +50,10 @@ fn describe(state: &State, group: &AssignedGroup) -> DescribedGroup {
             .with_subscribed_topic_regex(Some(text(
                 member.pattern.as_ref().map_or("", |pattern| &pattern.source),
             )))
-            .with_assignment(assignment(state, member.assigned.keys()))
+            .with_assignment(assignment(
+                state,
+                BTreeSet::from_iter(member.assigned.keys().chain(member.revoking.keys())),
+            ))
             .with_target_assignment(assignment(state, &member.target))
             .with_member_type(CONSUMER_PROTOCOL)
     });

@@ -1,6 +1,6 @@
 //! DescribeShareGroupOffsets, v0-1.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use kafka_protocol::messages::describe_share_group_offsets_request::DescribeShareGroupOffsetsRequestGroup;
 use kafka_protocol::messages::describe_share_group_offsets_response::{
@@ -37,10 +37,12 @@ fn describe(
     call: &Call,
     asked: &DescribeShareGroupOffsetsRequestGroup,
 ) -> Vec<DescribeShareGroupOffsetsResponseTopic> {
-    let progress = match state.groups.get(asked.group_id.as_str()).map(|group| &group.membership) {
-        Some(Membership::Share(_, shares)) => &shares.partitions,
-        _ => &BTreeMap::new(),
+    let (members, progress) = match state.groups.get(asked.group_id.as_str()).map(|group| &group.membership) {
+        Some(Membership::Share(group, shares)) => (&group.members, &shares.partitions),
+        _ => (&BTreeMap::new(), &BTreeMap::new()),
     };
+    let known: BTreeSet<_> =
+        progress.keys().chain(members.values().flat_map(|member| &member.target)).collect();
     let topics: Vec<_> = match &asked.topics {
         Some(topics) => topics
             .iter()
@@ -48,7 +50,7 @@ fn describe(
                 (state.topic_id(&topic.topic_name), topic.topic_name.clone(), topic.partitions.clone())
             })
             .collect(),
-        None => by_topic(state, progress.keys())
+        None => by_topic(state, known)
             .filter(|(_, name, _)| call.may(state, Operation::Describe, Resource::Topic(name)))
             .collect(),
     };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use kafka_protocol::ResponseError::InvalidShareSessionEpoch;
+use kafka_protocol::ResponseError::{InvalidRequest, InvalidShareSessionEpoch};
 use kafka_protocol::messages::share_acknowledge_response::{
     LeaderIdAndEpoch, NodeEndpoint, PartitionData, ShareAcknowledgeTopicResponse,
 };
@@ -41,7 +41,9 @@ fn acknowledge(
     }
     sharer.enter(state)?;
     let mut leaders = BTreeSet::new();
-    let topics = request.topics.iter().map(|topic| {
+    let mut named = request.topics.iter().flat_map(|topic| &topic.partitions);
+    let says_anything = named.any(|partition| !partition.acknowledgement_batches.is_empty());
+    let topics = request.topics.iter().filter(|_| says_anything).map(|topic| {
         let partitions = topic.partitions.iter().map(|asked| {
             let (unit, batches) =
                 ((topic.topic_id, asked.partition_index), asked.acknowledgement_batches.iter());
@@ -51,6 +53,10 @@ fn acknowledge(
             let outcome = sharer.acknowledge(state, unit, &acks, request.is_renew_ack);
             let mut data =
                 PartitionData::default().with_partition_index(unit.1).with_error_code(outcome.code());
+            if outcome == Err(InvalidRequest) {
+                data.error_message =
+                    Some("The batches are malformed, or reach past the records acquired.".into());
+            }
             if let Some((leader, epoch)) = redirection(state, unit, data.error_code) {
                 data.current_leader =
                     LeaderIdAndEpoch::default().with_leader_id(leader).with_leader_epoch(epoch);

@@ -33,7 +33,7 @@ pub(crate) struct Member {
     /// What it may read, and the epoch from which it may.
     pub assigned: BTreeMap<Unit, i32>,
     /// What it has been told to give up, and nobody else gets until it has.
-    revoking: BTreeMap<Unit, i32>,
+    pub revoking: BTreeMap<Unit, i32>,
     pub target: BTreeSet<Unit>,
     rebalance_timeout: i64,
     revoke_by: i64,
