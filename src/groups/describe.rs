@@ -46,7 +46,7 @@ pub async fn run(args: Args, out: Output) -> Outcome {
         named.iter().filter(|name| groups.iter().all(|group| group.group != **name)).collect();
     if !missing.is_empty() {
         return Err(Error::Refused(format!(
-            "there is no group {}. Without a name, every group is listed",
+            "there is no group {} that we may describe. Without a name, every group is listed",
             listed(missing)
         )));
     }

@@ -90,3 +90,17 @@ fn a_replay_looks_before_it_resends() {
     assert!(replay.0.wait().unwrap().success());
     assert_eq!((lost.fired(), Vec::from_iter(world.target.read("retry", 0).into_values())), (1, rows));
 }
+
+#[test]
+fn a_group_that_we_may_not_describe_stops_nothing() {
+    let world = mirrored();
+    for kafka in [&world.source, &world.target] {
+        kafka.commit("stranger", "f-orders", &[1]);
+        let denied = Fault::error(ResponseError::GroupAuthorizationFailed).group("stranger");
+        kafka.fake.as_ref().unwrap().inject(denied);
+    }
+    world.run(&format!("groups describe --bootstrap-server {}", world.source.address)).says("f-billing");
+    world.run("resync f-orders").says("for lack of Describe on them: stranger");
+    world.run("promote --execute");
+    world.run("finish --execute").says("for lack of Describe on them: stranger");
+}

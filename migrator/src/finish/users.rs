@@ -2,15 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use cutover_wire::cluster::{Commits, Led, topic_name};
+use cutover_wire::cluster::{Led, topic_name};
 use cutover_wire::{Cluster, TopicPartition};
 use jiff::{SignedDuration, Timestamp};
 use kafka_protocol::messages::DescribeProducersRequest;
 use kafka_protocol::messages::describe_producers_request::TopicRequest;
 use serde::Serialize;
 
-use crate::groups::{Member, consumer_groups};
-use crate::scan::every;
+use crate::groups::{Member, consumer_groups, examine};
 use crate::survey::Survey;
 use crate::{Link, Result};
 
@@ -43,12 +42,10 @@ pub struct Writer {
 
 /// Every group counts, not only the link's: the source is about to be retired under all of them.
 pub(super) async fn readers(link: &Link, survey: &Survey) -> Result<Vec<Reader>> {
-    let mut groups = every(link.source.describe_groups(consumer_groups(&link.source).await?).await)?;
-    groups.retain(|_, group| !group.members.is_empty());
-    let commits: BTreeMap<_, Commits> =
-        every(link.source.commits(Vec::from_iter(groups.keys().cloned()), false).await)?;
+    let mut groups = examine(&link.source, &consumer_groups(&link.source).await?).await?;
+    groups.retain(|_, (group, _)| !group.members.is_empty());
     let linked = BTreeSet::from_iter(survey.source_names());
-    let readers = groups.into_iter().zip(commits.into_values()).filter_map(|((name, group), commits)| {
+    let readers = groups.into_iter().filter_map(|(name, (group, commits))| {
         let mut read: BTreeSet<_> = group.members.iter().flat_map(|member| &member.partitions).collect();
         if read.is_empty() {
             read.extend(commits.keys());

@@ -7,7 +7,7 @@ use cutover_wire::cluster::{GroupMember, Isolation};
 use serde::Serialize;
 
 use crate::Result;
-use crate::scan::{every, extents};
+use crate::scan::extents;
 
 /// One group on one cluster.
 #[derive(Clone, Debug, Serialize)]
@@ -62,23 +62,22 @@ impl From<&GroupMember> for Member {
     }
 }
 
-/// Describes those of `groups` that exist.
+/// Describes those of `groups` that exist, and that we may describe.
 pub async fn describe(cluster: &Cluster, groups: &[String]) -> Result<Vec<GroupDescription>> {
-    let (found, commits) =
-        tokio::join!(cluster.describe_groups(groups.to_vec()), cluster.commits(groups.to_vec(), false));
-    let (found, commits) = (every(found)?, every(commits)?);
-    let held = found.values().flat_map(|group| &group.members).flat_map(|member| &member.partitions);
-    let partitions: BTreeSet<_> = commits.values().flat_map(BTreeMap::keys).chain(held).cloned().collect();
+    let found = super::examine(cluster, groups).await?;
+    let held = found.values().flat_map(|(group, _)| &group.members).flat_map(|member| &member.partitions);
+    let partitions: BTreeSet<_> =
+        found.values().flat_map(|(_, commits)| commits.keys()).chain(held).cloned().collect();
     let logs = extents(cluster, Vec::from_iter(partitions), Isolation::Uncommitted).await;
 
-    let described = found.iter().filter(|(_, group)| group.exists()).map(|(name, group)| {
-        let mut holders: BTreeMap<_, _> = commits[name].keys().map(|partition| (partition, None)).collect();
+    let described = found.iter().filter(|(_, (group, _))| group.exists()).map(|(name, (group, commits))| {
+        let mut holders: BTreeMap<_, _> = commits.keys().map(|partition| (partition, None)).collect();
         for member in &group.members {
             holders.extend(member.partitions.iter().map(|partition| (partition, Some(member))));
         }
         let partitions = holders.into_iter().map(|(partition, member)| {
             let log = logs[partition].as_ref().ok();
-            let committed = commits[name].get(partition).map(|commit| commit.offset);
+            let committed = commits.get(partition).map(|commit| commit.offset);
             GroupPartition {
                 topic: partition.topic.to_string(),
                 partition: partition.partition,

@@ -8,8 +8,10 @@ mod reset;
 mod round;
 mod sync;
 
+use std::collections::BTreeMap;
+
 use cutover_wire::Cluster;
-use cutover_wire::cluster::Group;
+use cutover_wire::cluster::{Commits, Group};
 use kafka_protocol::ResponseError;
 
 pub use decision::{GroupOutcome, GroupSync, SyncedOffset};
@@ -40,6 +42,27 @@ pub async fn linked_groups(link: &Link, cluster: &Cluster) -> Result<Vec<String>
     let mut groups = consumer_groups(cluster).await?;
     groups.retain(|group| link.config.includes_group(group));
     Ok(groups)
+}
+
+/// The members and commits of those of `names` that we may look at. A cluster can list more groups than that.
+pub(crate) async fn examine(
+    cluster: &Cluster,
+    names: &[String],
+) -> Result<BTreeMap<String, (Group, Commits)>> {
+    let (groups, commits) =
+        tokio::join!(cluster.describe_groups(names.to_vec()), cluster.commits(names.to_vec(), false));
+    let (mut examined, mut denied) = (BTreeMap::new(), Vec::new());
+    for ((name, group), commits) in groups.into_iter().zip(commits.into_values()) {
+        match group.and_then(|group| Ok((group, commits?))) {
+            Err(error) if error.is_denied() => denied.push(name),
+            both => _ = examined.insert(name, both?),
+        }
+    }
+    if !denied.is_empty() {
+        let (label, denied) = (&cluster.config().label, crate::listed(denied));
+        tracing::warn!("{label} cluster: these groups are left out, for lack of Describe on them: {denied}");
+    }
+    Ok(examined)
 }
 
 /// `2 members (billing-1 at 10.0.0.7, ...)`.

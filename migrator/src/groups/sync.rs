@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::ledger::Page;
 use super::round::{Plan, digest};
-use super::{GroupOutcome, GroupSync, Round, consumer_groups, linked_groups};
+use super::{GroupOutcome, GroupSync, Round, consumer_groups, examine, linked_groups};
 use crate::progress::Proof;
 use crate::scan::every;
 use crate::state::StateLog;
@@ -101,13 +101,11 @@ pub(crate) async fn readers_on_target(
     state: &StateLog,
     topics: &[String],
 ) -> Result<Vec<String>> {
-    let names = consumer_groups(&link.target).await?;
-    let (groups, commits) =
-        tokio::join!(link.target.describe_groups(names.clone()), link.target.commits(names, false));
+    let groups = examine(&link.target, &consumer_groups(&link.target).await?).await?;
     state.catch_up().await?;
     let topics: BTreeSet<&str> = topics.iter().map(String::as_str).collect();
     let mut readers = Vec::new();
-    for ((name, group), commits) in every(groups)?.into_iter().zip(every(commits)?.into_values()) {
+    for (name, (group, commits)) in groups {
         let page = Page::read(state, &name)?;
         let (handed_over, mut held) =
             (page.is_moved(), group.members.iter().flat_map(|member| &member.partitions));
