@@ -98,7 +98,14 @@ impl Builder {
     }
 
     /// Starts the cluster. It accepts connections as soon as this returns.
-    pub fn start(mut self) -> Result<Cluster> {
+    pub fn start(self) -> Result<Cluster> {
+        let (state, ports) = self.open()?;
+        let endpoints = ports.iter().map(Port::endpoint).collect();
+        Ok(Cluster::new(Server::start(state, ports)?, endpoints))
+    }
+
+    /// Binds the ports, and builds the state that advertises them.
+    pub(crate) fn open(mut self) -> Result<(State, Vec<Port>)> {
         if !(1..=MAX_BROKERS).contains(&self.brokers) {
             return Err(Error::Invalid(format!(
                 "a cluster has 1 to {MAX_BROKERS} brokers, not {}",
@@ -135,8 +142,7 @@ impl Builder {
                 .brokers
                 .insert(id, Broker { running: true, advertised, fetch_sessions: Default::default() });
         }
-        let endpoints = ports.iter().map(Port::endpoint).collect();
-        Ok(Cluster::new(Server::start(state, ports)?, endpoints))
+        Ok((state, ports))
     }
 
     fn state(&self) -> Result<State> {

@@ -104,3 +104,51 @@ fn token_subject(token: &str, now: i64) -> Option<String> {
     let subject = claims["sub"].as_str().filter(|subject| !subject.is_empty())?;
     (claims["exp"].as_f64()? * 1000.0 > now as f64).then(|| subject.to_owned())
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn logs_in(mechanism: &str, messages: &[&str], credentials: &mut Credentials) -> Option<String> {
+        let mut exchange = Exchange::start(mechanism)?;
+        for message in messages {
+            match exchange.step(message.as_bytes(), credentials, 5000)?.0 {
+                Step::Continue(next) => exchange = next,
+                Step::LoggedIn(user) => return Some(user),
+            }
+        }
+        None
+    }
+
+    #[test]
+    fn a_bearer_token_counts_until_it_expires() {
+        let with_expiry = |seconds: u32| {
+            let claims = BASE64_URL_SAFE_NO_PAD.encode(format!(r#"{{"sub":"app","exp":{seconds}}}"#));
+            logs_in(
+                "OAUTHBEARER",
+                &[&format!("n,,\x01auth=Bearer e30.{claims}.\x01\x01"), "\x01"],
+                &mut Credentials::default(),
+            )
+        };
+        assert_eq!([with_expiry(6), with_expiry(5)], [Some("app".to_owned()), None]);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn nothing_logs_in_without_the_password(messages in ["(n,,|n=app|app|,r=|,p=|c=biws|auth=Bearer |[\\x00\\x01,=.Aé]){0,9}"; 2]) {
+            let mut credentials = Credentials::default();
+            credentials.passwords.insert("app".into(), "secret".into());
+            let stored = ScramCredential { salt: "salt".into(), salted_password: "salted".into(), iterations: 1 };
+            credentials.scram.insert("app".into(), [(Scram::Sha256, stored.clone()), (Scram::Sha512, stored)].into());
+            for mechanism in MECHANISMS.split(',') {
+                for first in [&messages[0], "n,,n=app,r=A"] {
+                    prop_assert_eq!(logs_in(mechanism, &[first, &messages[1]], &mut credentials), None);
+                }
+            }
+        }
+    }
+}

@@ -4,6 +4,8 @@ mod assigned_groups;
 mod call;
 mod codec;
 mod commits;
+#[cfg(test)]
+mod fuzz;
 mod peer;
 mod routes;
 mod serving;

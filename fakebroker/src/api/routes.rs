@@ -25,6 +25,14 @@ macro_rules! routes {
             Some(known.min..=known.max.min(release.ceiling(key))).filter(|versions| !versions.is_empty())
         }
 
+        #[cfg(test)]
+        pub(super) fn fabricate(key: ApiKey, version: i16, source: &mut super::fuzz::Fabricator) -> bool {
+            match key {
+                $(ApiKey::$key => <$request as kafka_protocol::protocol::Decodable>::decode(source, version).is_ok(),)*
+                _ => false,
+            }
+        }
+
         pub(super) async fn route(shared: &Shared, peer: &mut Peer, mut incoming: Incoming) -> io::Result<Reply> {
             match incoming.key {
                 // Boxed, so that a connection's task is as large as one request's and not as all of them.

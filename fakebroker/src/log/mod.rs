@@ -7,6 +7,8 @@ mod producers;
 mod reading;
 mod retention;
 mod settings;
+#[cfg(test)]
+mod tests;
 mod validation;
 
 use cutover_wire::Batch;

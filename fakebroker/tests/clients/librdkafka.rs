@@ -7,7 +7,7 @@ use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
 
-const PATIENCE: Duration = Duration::from_secs(60);
+use crate::raw::PATIENCE;
 
 pub fn config(cluster: &Cluster, settings: &[(&str, &str)]) -> ClientConfig {
     let mut config = ClientConfig::new();
@@ -138,4 +138,24 @@ fn each_sasl_mechanism_yields_the_principal_that_acls_judge() {
     }
     send(&login("PLAIN", "other", "x"), "t", &["denied"]);
     assert_eq!(stored(&cluster, "t"), ["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"]);
+}
+
+#[test]
+fn two_members_divide_the_partitions_under_either_group_protocol() {
+    for settings in [("group.protocol", "consumer"), ("heartbeat.interval.ms", "100")] {
+        let cluster = Cluster::start().unwrap();
+        cluster.create_topic(Topic::new("t").partitions(4)).unwrap();
+        cluster.append("t", 0, [Record::new("a")]).unwrap();
+        let first = consumer(&cluster, "t", &[settings]);
+        assert_eq!(receive(&first, 1), ["a"]);
+        let members = [first, consumer(&cluster, "t", &[settings])];
+        let share = |member: &BaseConsumer| {
+            member.poll(Duration::from_millis(10));
+            member.assignment().unwrap().count()
+        };
+        cluster.wait_until(PATIENCE, |_| members.each_ref().map(share) == [2, 2]).unwrap();
+        drop(members);
+        cluster.wait_until(PATIENCE, |cluster| cluster.group_state("readers") == Some("Empty")).unwrap();
+        assert_eq!(cluster.committed_offset("readers", "t", 0), Some(1));
+    }
 }

@@ -1,3 +1,11 @@
 //! The fake as its users meet it: through librdkafka, and through raw requests where a client hides the detail.
 
+#[cfg(feature = "cli")]
+mod binary;
+mod controls;
+mod faults;
+mod hostile;
 mod librdkafka;
+mod raw;
+#[cfg(feature = "tls")]
+mod tls;
