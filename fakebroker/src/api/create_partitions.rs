@@ -57,5 +57,6 @@ fn plan(state: &State, call: &Call, topic: &CreatePartitionsTopic) -> Verdict<Ve
     }
     let assignment: Vec<_> =
         assignments.iter().map(|one| one.broker_ids.iter().map(|id| id.0).collect()).collect();
+    state.check_room(assignment.len())?;
     state.check_assignment(&assignment, replication).map(|()| assignment)
 }

@@ -2,6 +2,7 @@
 //!
 //! `FAKEBROKER_FUZZ_SEEDS` sets how many clusters are tried, for a longer run.
 
+use std::collections::BTreeSet;
 use std::net::Ipv4Addr;
 use std::ops::Range;
 use std::pin::pin;
@@ -18,16 +19,19 @@ use uuid::Uuid;
 use super::{Peer, routes, serve};
 use crate::clock::Now;
 use crate::server::Shared;
-use crate::state::Sweep;
+use crate::state::{State, Sweep};
 use crate::{Builder, Release};
 
 const REQUESTS_PER_SEED: usize = 1500;
+/// A field of this length is filled with a valid batch.
+const BATCH_SIZE: usize = 69;
 
 /// Makes up whatever the decoder asks for next, from few enough values that requests meet one another's state.
 pub(super) struct Fabricator {
     rng: Rng,
     topic_id: Uuid,
     made: Vec<u8>,
+    has_made_batch: bool,
 }
 
 impl Fabricator {
@@ -35,17 +39,30 @@ impl Fabricator {
         let largest = i64::MAX >> (64 - 8 * bytes);
         let choices: &[i64] = match (bytes, self.rng.u8(..20)) {
             (1, 0) => &[3, 4, 16, 32],
+            (1, 1) => &[BATCH_SIZE as i64 + 1],
+            (4, 1) => &[BATCH_SIZE as i64],
             (1, _) => &[0, 1, 2, 2],
             (_, 0) => &[largest, largest - 1, -largest - 1, -2, 10_000],
             _ => &[-1, 0, 0, 1, 1, 1, 2],
         };
         choices[self.rng.usize(..choices.len())]
     }
+
+    fn batch(&mut self) -> Bytes {
+        let mut builder = BatchBuilder::new();
+        builder.push(self.number(8), Some(b"k"), None, &[]);
+        let producer = Producer { id: self.number(8), epoch: self.number(2) as i16 };
+        let mut batch = builder.finish_as(Codec::None, producer, self.number(4) as i32);
+        batch.header.attributes.0 = [0, 0, 0x10, 0x10, 0x08, 0x20, 0x40][self.rng.usize(..7)];
+        batch.seal();
+        self.has_made_batch = true;
+        batch.to_bytes()
+    }
 }
 
 impl Buf for Fabricator {
     fn remaining(&self) -> usize {
-        if self.made.len() < 4096 { 40 } else { 0 }
+        if self.made.len() < 4096 { BATCH_SIZE } else { 0 }
     }
 
     fn chunk(&self) -> &[u8] {
@@ -85,8 +102,9 @@ impl ByteBuf for Fabricator {
 
     fn get_bytes(&mut self, size: usize) -> Bytes {
         let letter = if self.rng.u8(..4) == 0 { b'u' } else { b't' };
-        self.made.extend(std::iter::repeat_n(letter, size));
-        vec![letter; size].into()
+        let bytes = if size == BATCH_SIZE { self.batch() } else { vec![letter; size].into() };
+        self.made.extend_from_slice(&bytes);
+        bytes
     }
 
     fn try_get_bytes(&mut self, size: usize) -> Result<Bytes, NotEnoughBytesError> {
@@ -100,11 +118,14 @@ fn request(rng: &mut Rng, topic_id: Uuid) -> (ApiKey, i16, Vec<u8>) {
     let (key, versions) = served[rng.usize(..served.len())].clone();
     let version = rng.i16(versions);
     loop {
-        let mut fabricator = Fabricator { rng: rng.fork(), topic_id, made: Vec::new() };
+        let mut fabricator =
+            Fabricator { rng: rng.fork(), topic_id, made: Vec::new(), has_made_batch: false };
         let header =
             RequestHeader::default().with_request_api_key(key as i16).with_request_api_version(version);
         header.encode(&mut fabricator.made, key.request_header_version(version)).unwrap();
-        if routes::fabricate(key, version, &mut fabricator) {
+        if routes::fabricate(key, version, &mut fabricator)
+            && (key != ApiKey::Produce || fabricator.has_made_batch)
+        {
             return (key, version, fabricator.made);
         }
     }
@@ -125,9 +146,19 @@ fn feed(shared: &Shared, rng: &mut Rng) -> Uuid {
     state.topic_id("t")
 }
 
+/// What shows that requests get past the first checks of their handlers.
+fn depths_reached(state: &State) -> Vec<&'static str> {
+    let groups = state.groups.values().filter(|group| !group.is_empty()).map(|group| group.type_name());
+    let transactions = state.transactions.values().map(|transaction| transaction.stage.name());
+    let producers = state.partitions().flat_map(|(_, partition)| partition.log.producers.states.values());
+    let sequences = producers.filter(|producer| producer.epoch != 0 && !producer.recent.is_empty());
+    groups.chain(transactions).chain(sequences.map(|_| "produced")).collect()
+}
+
 #[tokio::test]
 async fn a_request_that_decodes_is_answered_and_no_request_panics() {
     let seeds = std::env::var("FAKEBROKER_FUZZ_SEEDS").map_or(8, |seeds| seeds.parse().unwrap());
+    let mut depths = BTreeSet::new();
     for seed in 0..seeds {
         let builder = Builder::default().enforce_acls().super_user("ANONYMOUS");
         let builder =
@@ -136,6 +167,7 @@ async fn a_request_that_decodes_is_answered_and_no_request_panics() {
         let mut topic_id = Uuid::nil();
         for step in 0..REQUESTS_PER_SEED {
             if step % 50 == 0 {
+                depths.extend(depths_reached(&shared.lock()));
                 topic_id = feed(&shared, &mut rng);
             }
             let (key, version, mut frame) = request(&mut rng, topic_id);
@@ -154,4 +186,6 @@ async fn a_request_that_decodes_is_answered_and_no_request_panics() {
             }
         }
     }
+    let expected = ["classic", "consumer", "share", "Ongoing", "CompleteAbort", "produced"];
+    assert!(expected.iter().all(|depth| depths.contains(depth)), "the fuzzer reached only {depths:?}");
 }

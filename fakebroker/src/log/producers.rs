@@ -43,7 +43,9 @@ pub(crate) struct Producers {
     /// The first offset of each open transaction.
     open: BTreeSet<i64>,
     /// In the order of their markers.
-    pub(super) aborted: Vec<Aborted>,
+    aborted: Vec<Aborted>,
+    /// The same transactions' first offsets, by producer id and marker offset.
+    aborted_by: BTreeMap<(i64, i64), i64>,
 }
 
 fn last_sequence(header: &BatchHeader) -> i32 {
@@ -122,6 +124,7 @@ impl Producers {
             self.open.remove(&first_offset);
             if marker.is_some_and(|marker| !marker.commit) {
                 let (producer_id, marker_offset) = (header.producer.id, header.base_offset);
+                self.aborted_by.insert((producer_id, marker_offset), first_offset);
                 self.aborted.push(Aborted { producer_id, first_offset, marker_offset });
             }
             return;
@@ -160,8 +163,15 @@ impl Producers {
             return false;
         }
         // Only the producer's next abort can be this batch's.
-        let mut later = self.aborted_in(header.base_offset, i64::MAX);
-        let next = later.find(|aborted| aborted.producer_id == header.producer.id);
-        next.is_some_and(|aborted| aborted.first_offset <= header.base_offset)
+        let (id, offset) = (header.producer.id, header.base_offset);
+        self.aborted_by.range((id, offset)..=(id, i64::MAX)).next().is_some_and(|(_, first)| *first <= offset)
+    }
+
+    pub(super) fn forget_aborted_below(&mut self, offset: i64) {
+        for aborted in
+            self.aborted.drain(..self.aborted.partition_point(|aborted| aborted.marker_offset < offset))
+        {
+            self.aborted_by.remove(&(aborted.producer_id, aborted.marker_offset));
+        }
     }
 }

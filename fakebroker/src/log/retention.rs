@@ -18,7 +18,7 @@ impl Log {
             entries.drain(..entries.partition_point(|entry| entry.next_offset() <= offset));
             first.set_entries(entries);
         }
-        self.producers.aborted.retain(|aborted| aborted.marker_offset >= offset);
+        self.producers.forget_aborted_below(offset);
         let superseded = self.epochs.partition_point(|(_, start)| *start <= offset).saturating_sub(1);
         self.epochs.drain(..superseded);
         if let Some((_, start)) = self.epochs.first_mut() {

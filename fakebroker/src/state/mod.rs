@@ -3,6 +3,7 @@
 mod brokers;
 mod coordinators;
 mod partition;
+mod placement;
 mod timers;
 mod topics;
 mod transactions;
@@ -37,6 +38,8 @@ pub(crate) struct State {
     pub brokers: BTreeMap<i32, Broker>,
     pub topics: BTreeMap<String, Topic>,
     topic_names: HashMap<Uuid, String>,
+    metric_names: HashMap<String, String>,
+    partition_count: usize,
     pub configs: Configs,
     pub authorizer: Authorizer,
     pub credentials: Credentials,
@@ -67,12 +70,21 @@ impl State {
 
     pub fn set_configs(&mut self, owner: Owner, values: Values) {
         self.configs.replace(owner.clone(), values);
-        for (name, topic) in &mut self.topics {
-            if matches!(&owner, Owner::Broker(_) | Owner::AllBrokers) || owner == Owner::Topic(name.clone()) {
-                topic.settings = Settings::of(name, &self.configs);
+        let concerned = match owner {
+            Owner::Topic(name) => vec![name],
+            Owner::Broker(_) | Owner::AllBrokers => self.topics.keys().cloned().collect(),
+            Owner::Group(_) | Owner::ClientMetrics(_) => return,
+        };
+        let mut may_elect = false;
+        for name in concerned {
+            if let Some(topic) = self.topics.get_mut(&name) {
+                topic.settings = Settings::of(&name, &self.configs);
+                may_elect |= topic.partitions.iter().any(|partition| partition.leader.is_none());
             }
         }
-        self.elect_missing_leaders();
+        if may_elect {
+            self.elect_missing_leaders();
+        }
         self.wake_at(self.next_sweep());
     }
 

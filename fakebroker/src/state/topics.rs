@@ -1,7 +1,5 @@
 //! Creating, finding, growing and deleting topics.
 
-use std::collections::BTreeSet;
-
 use kafka_protocol::ResponseError::{self, *};
 use uuid::Uuid;
 
@@ -13,9 +11,6 @@ use crate::refusal::{Verdict, refuse};
 
 /// The name of the controllers' own log.
 pub(crate) const METADATA_TOPIC: &str = "__cluster_metadata";
-
-/// Kafka's controller refuses to create more in one request.
-const MAX_PARTITIONS: usize = 10_000;
 
 pub(crate) struct Topic {
     pub id: Uuid,
@@ -63,6 +58,11 @@ pub(crate) fn check_topic_name(name: &str) -> Verdict {
     refuse(InvalidTopicException, format!("Topic name is invalid: {name:?}: {problem}"))
 }
 
+/// The two characters are the same in Kafka's metric names, so topics may not differ by them alone.
+fn metric_name(topic: &str) -> String {
+    topic.replace('.', "_")
+}
+
 impl State {
     pub fn topic_name(&self, id: Uuid) -> Result<&str, ResponseError> {
         self.topic_names.get(&id).map(String::as_str).ok_or(UnknownTopicId)
@@ -104,12 +104,7 @@ impl State {
         if self.topics.contains_key(name) {
             return refuse(TopicAlreadyExists, format!("Topic '{name}' already exists."));
         }
-        // The two characters are the same in Kafka's metric names.
-        let alike = |a: u8, b: u8| a == b || (b"._".contains(&a) && b"._".contains(&b));
-        let collides = |other: &&String| {
-            other.len() == name.len() && other.bytes().zip(name.bytes()).all(|(a, b)| alike(a, b))
-        };
-        if let Some(other) = self.topics.keys().find(collides) {
+        if let Some(other) = self.metric_names.get(&metric_name(name)) {
             return refuse(
                 InvalidTopicException,
                 format!("Topic '{name}' collides with existing topic: {other}"),
@@ -128,6 +123,7 @@ impl State {
                 "With a manual assignment, partitions and replication factor must be -1.",
             );
         } else {
+            self.check_room(new.assignment.len())?;
             self.check_assignment(&new.assignment, new.assignment[0].len())?;
             new.assignment
         };
@@ -139,6 +135,7 @@ impl State {
         self.configs.replace(Owner::Topic(name.clone()), configs);
         let settings = Settings::of(&name, &self.configs);
         self.topic_names.insert(id, name.clone());
+        self.metric_names.insert(metric_name(&name), name.clone());
         self.topics.insert(name.clone(), Topic { id, partitions: Vec::new(), settings });
         self.add_partitions(&name, assignment);
         id
@@ -155,6 +152,7 @@ impl State {
     pub fn add_partitions(&mut self, name: &str, assignment: Vec<Vec<i32>>) {
         let running = self.running_brokers();
         if let Some(topic) = self.topics.get_mut(name) {
+            self.partition_count += assignment.len();
             topic
                 .partitions
                 .extend(assignment.into_iter().map(|replicas| Partition::new(replicas, &running)));
@@ -164,62 +162,10 @@ impl State {
     pub fn delete_topic(&mut self, name: &str) {
         let Some(topic) = self.topics.remove(name) else { return };
         self.topic_names.remove(&topic.id);
+        self.metric_names.remove(&metric_name(name));
+        self.partition_count -= topic.partitions.len();
         self.configs.replace(Owner::Topic(name.to_owned()), Values::new());
         self.groups.values_mut().for_each(|group| group.offsets.forget(|(topic, _)| topic == name));
         self.stirred = true;
-    }
-
-    /// Spreads `count` partitions over the brokers, with the running ones leading, starting `skip` brokers on.
-    pub fn place(&self, skip: usize, count: i32, replication: i32) -> Verdict<Vec<Vec<i32>>> {
-        let (running, total) = (self.running_brokers(), self.brokers.len());
-        if replication < 1 {
-            return refuse(
-                InvalidReplicationFactor,
-                "Replication factor must be larger than 0, or -1 for the default.",
-            );
-        }
-        if count < 1 {
-            return refuse(
-                InvalidPartitions,
-                "Number of partitions must be larger than 0, or -1 for the default.",
-            );
-        }
-        if count as usize > MAX_PARTITIONS {
-            return refuse(
-                PolicyViolation,
-                format!("At most {MAX_PARTITIONS} partitions can be created at once."),
-            );
-        }
-        if replication as usize > total || running.is_empty() {
-            let cause =
-                format!("Cannot replicate {replication} time(s): only {total} broker(s) are registered.");
-            return refuse(InvalidReplicationFactor, cause);
-        }
-        let stopped = || self.brokers.keys().filter(|id| !running.contains(id));
-        let replicas = |index: usize| {
-            let rotated = running.iter().cycle().skip((skip + index) % running.len()).take(running.len());
-            rotated.chain(stopped()).take(replication as usize).copied().collect()
-        };
-        Ok((0..count as usize).map(replicas).collect())
-    }
-
-    pub fn check_assignment(&self, assignment: &[Vec<i32>], replication: usize) -> Verdict {
-        for replicas in assignment {
-            let problem = if replicas.is_empty() {
-                "is empty"
-            } else if replicas.iter().any(|id| !self.brokers.contains_key(id)) {
-                "names a broker that is not registered"
-            } else if replicas.iter().collect::<BTreeSet<_>>().len() < replicas.len() {
-                "names a broker twice"
-            } else if replicas.len() != replication {
-                "differs in length from those of the other partitions"
-            } else if !replicas.iter().any(|id| self.brokers[id].running) {
-                "names no running broker"
-            } else {
-                continue;
-            };
-            return refuse(InvalidReplicaAssignment, format!("The replica list {replicas:?} {problem}."));
-        }
-        Ok(())
     }
 }

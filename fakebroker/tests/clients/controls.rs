@@ -38,7 +38,7 @@ fn seeding_wakes_a_waiting_fetch() {
     cluster.append_stored("t", 0, batch(b"v")).unwrap();
     assert_eq!(
         raw.read::<FetchRequest>(12).unwrap().responses[0].partitions[0].records,
-        Some(batch(b"v")).map(with_epoch_0)
+        Some(with_epoch_0(batch(b"v")))
     );
 }
 
@@ -68,7 +68,7 @@ fn each_clock_moves_without_the_other() {
 #[test]
 fn a_reader_past_a_truncation_is_told_where_the_logs_diverge() {
     let cluster = Cluster::start().unwrap();
-    let append = || (0..3).for_each(|_| drop(cluster.append("t", 0, [Record::new("v")]).unwrap()));
+    let append = || [(); 3].map(|()| cluster.append("t", 0, [Record::new("v")]).unwrap());
     append();
     cluster.truncate("t", 0, 1).unwrap();
     append();

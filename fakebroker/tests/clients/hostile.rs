@@ -6,7 +6,7 @@ use cutover_wire::{Batch, BatchBuilder, Codec};
 use fakebroker::ResponseError::{PolicyViolation, UnsupportedVersion};
 use fakebroker::{Cluster, Release};
 use kafka_protocol::messages::{
-    DeleteGroupsRequest, DescribeQuorumRequest, GroupId, MetadataRequest, ProduceRequest,
+    AddRaftVoterRequest, DeleteGroupsRequest, GroupId, MetadataRequest, ProduceRequest,
 };
 
 use crate::raw::{Raw, batch, produce_request};
@@ -64,9 +64,9 @@ fn an_unsupported_request_is_answered_and_noted() {
     let cluster = Cluster::builder().release(Release::V2_1).start().unwrap();
     cluster.create_topic("t").unwrap();
     let mut raw = Raw::connect(&cluster);
-    assert_eq!(raw.call(&DescribeQuorumRequest::default(), 0).unwrap().error_code, UnsupportedVersion.code());
+    assert_eq!(raw.call(&AddRaftVoterRequest::default(), 0).unwrap().error_code, UnsupportedVersion.code());
     assert_eq!(raw.produce(&[0], b"v"), Some(vec![UnsupportedVersion.code()]));
-    assert_eq!(cluster.unsupported_requests(), ["DescribeQuorum v0", "Produce v9"]);
+    assert_eq!(cluster.unsupported_requests(), ["AddRaftVoter v0", "Produce v9"]);
 }
 
 #[test]

@@ -39,7 +39,7 @@ proptest! {
     #[test]
     fn no_partition_has_two_owners_and_the_group_settles_evenly(steps in prop::collection::vec((0..4usize, 0..5), 1..60)) {
         let (mut group, mut readers) = (AssignedGroup::new(Assignor::Uniform), <[Reader; 4]>::default());
-        let settling = (0..4).cycle().take(12).map(|id| (id, 1));
+        let settling = (0..4).cycle().take(20).map(|id| (id, 1));
         for (id, roll) in steps.into_iter().chain(settling) {
             if roll == 0 && readers[id].epoch > 0 {
                 readers[id].epoch = LEAVE;
