@@ -9,6 +9,7 @@ pub mod check;
 pub mod checkpoint;
 pub mod control;
 pub mod disk;
+mod distance;
 mod error;
 pub mod export;
 pub mod finish;

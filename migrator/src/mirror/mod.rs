@@ -3,6 +3,7 @@
 //! A process is one worker. While it holds the lease it claims its share of the partitions and hands them to pumps;
 //! the first worker is also the steward, which creates topics and keeps settings, ACLs and groups in step.
 
+mod arrival;
 mod budget;
 mod compaction;
 mod lease;

@@ -2,22 +2,14 @@
 
 use std::time::Duration;
 
-use cutover_wire::{Cluster, Route};
-use kafka_protocol::messages::ApiVersionsRequest;
-use tokio::time::Instant;
+use cutover_wire::Cluster;
 
+use crate::distance::round_trip;
 use crate::{Link, Result};
-
-/// A fetch this small is still in the core's cache when it is checked, merged and sent.
-const NEAR_FETCH_BYTES: usize = 2 << 20;
-/// For all pumps together. Each holds up to twice its share, and this keeps the process under 128 MiB.
-const MAX_FETCH_BYTES: usize = 28 << 20;
-/// The rate, in bytes a second, that fetches from a distant source are sized for.
-const FAR_RATE: f64 = 1e9;
 
 #[derive(Clone, Copy)]
 pub struct Surroundings {
-    source_round_trip: Duration,
+    pub source_round_trip: Duration,
     pub target_round_trip: Duration,
     pub producer_expiry: Duration,
 }
@@ -39,20 +31,4 @@ impl Surroundings {
         let source_round_trip = source.ok().and_then(Result::ok).unwrap_or(Duration::MAX);
         Ok(Self { source_round_trip, target_round_trip: target?, producer_expiry })
     }
-
-    /// How much each of `pumps` asks for at a time.
-    pub fn fetch_bytes(&self, pumps: usize) -> usize {
-        let on_the_way = (self.source_round_trip.as_secs_f64() * FAR_RATE) as usize;
-        (on_the_way.min(MAX_FETCH_BYTES) / pumps).max(NEAR_FETCH_BYTES)
-    }
-}
-
-async fn round_trip(cluster: &Cluster) -> Result<Duration> {
-    let mut shortest = Duration::MAX;
-    for _ in 0..3 {
-        let asked_at = Instant::now();
-        cluster.send(Route::Any, &ApiVersionsRequest::default()).await?;
-        shortest = shortest.min(asked_at.elapsed());
-    }
-    Ok(shortest)
 }

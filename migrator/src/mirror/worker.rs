@@ -6,11 +6,11 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use cutover_wire::TopicPartition;
-use cutover_wire::cluster::{Isolation, OffsetAt};
 use tokio::sync::{Notify, mpsc};
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
+use super::arrival::Arrival;
 use super::lease::{Share, Tenure};
 use super::partition::{Partition, Rules};
 use super::pump::{Command, Context, Hold, Pump, Slot};
@@ -19,8 +19,7 @@ use super::steward::Steward;
 use super::surroundings::Surroundings;
 use super::{MirrorOptions, compaction};
 use crate::checkpoint::{Checkpoint, Lane};
-use crate::progress::{self, Proof};
-use crate::state::{Claim, Control, StateLog, TopicFailure, TopicRecord};
+use crate::state::{Claim, Control, StateLog, TopicRecord};
 use crate::{Error, Link, Result};
 
 /// How often the state is read, which is how soon a pause or a seal is noticed.
@@ -71,7 +70,7 @@ impl Worker {
             target: quick(&link.target),
             valid_until: tenure.valid_until.clone(),
             round_trip: around.target_round_trip,
-            fetch_bytes: around.fetch_bytes(pumps),
+            fetch_bytes: crate::distance::fetch_bytes(around.source_round_trip, pumps),
             next_fetch: Mutex::new(Instant::now()),
             monitor: options.monitor.clone(),
             trouble: Mutex::default(),
@@ -103,7 +102,7 @@ impl Worker {
     /// Returns once caught up, if it is to stop then, or with an error that waiting will not mend.
     pub async fn work(&mut self) -> Result<()> {
         let context = self.context.clone();
-        let (mut goals, mut last_move) = (None, (Instant::now(), (0, 0)));
+        let mut arrival = self.until_caught_up.then(|| Arrival::new(context.clone(), self.share.workers > 1));
         loop {
             let surveyed = self.steward.as_ref().is_none_or(|steward| steward.has_surveyed());
             match self.reconcile().await {
@@ -118,17 +117,18 @@ impl Worker {
                     "a thread of the mirror stopped unexpectedly. Start it again".into(),
                 ));
             }
-            if self.until_caught_up {
-                let behind = |held: &Held| held.stopping || held.hold.behind.load(Ordering::Acquire) > 0;
-                let mut left = self.held.values().filter(|held| behind(held)).count() as i64;
-                if left == 0 && surveyed && self.reconciled.is_some() {
-                    left = if self.share.workers > 1 { self.left_to_others(&mut goals).await? } else { 0 };
-                    if left == 0 {
-                        return self.finish_duties().await;
+            if let Some(arrival) = &mut arrival {
+                let behind = |held: &&Held| held.stopping || held.hold.behind.load(Ordering::Acquire) > 0;
+                let unstarted = !surveyed || self.reconciled.is_none();
+                if arrival
+                    .has_come(self.held.values().filter(behind).count() + usize::from(unstarted))
+                    .await?
+                {
+                    if let Some(steward) = &self.steward {
+                        steward.conclude().await;
                     }
+                    return Ok(());
                 }
-                let reading = context.monitor.read();
-                self.check_moving(&mut last_move, (left, reading.records + reading.padding))?;
             }
             let _ = tokio::time::timeout(POLL, context.changed.notified()).await;
         }
@@ -249,70 +249,6 @@ impl Worker {
     fn tell_pumps(&self, topics: HashSet<Arc<str>>, patient: bool) {
         for pump in self.pumps.iter().filter(|_| !topics.is_empty()) {
             let _ = pump.send(Command::Stop { topics: topics.clone(), patient });
-        }
-    }
-
-    /// How many offsets the other workers have yet to copy, of what the source held when this was first asked.
-    async fn left_to_others(&self, goals: &mut Option<BTreeMap<TopicPartition, i64>>) -> Result<i64> {
-        let Context { link, state, .. } = &*self.context;
-        if state.topics()?.is_empty() && state.all::<TopicFailure>("")?.is_empty() {
-            return Ok(1);
-        }
-        let topics =
-            progress::read(&link.target, state, |name| self.held.contains_key(name), Proof::LastBatch)
-                .await?;
-        if goals.is_none() {
-            let sources = topics.values().flat_map(|topic| topic.record.source_partitions());
-            let ends = link
-                .source
-                .offsets(sources.collect::<Vec<_>>(), OffsetAt::Latest, Isolation::Committed)
-                .await;
-            *goals = Some(ends.into_iter().filter_map(|(name, end)| Some((name, end.ok()?))).collect());
-        }
-        let mut left = 0;
-        for partition in topics.values().flat_map(|topic| &topic.partitions) {
-            let checkpoint = &partition.checkpoint;
-            if checkpoint.failure.is_none() {
-                let goal = |lane: &Lane| {
-                    let name = TopicPartition::new(lane.topic.clone(), partition.partition.partition);
-                    goals.as_ref().and_then(|goals| goals.get(&name).copied()).unwrap_or(0)
-                };
-                left +=
-                    checkpoint.lanes.iter().map(|lane| (goal(lane) - lane.position.0).max(0)).sum::<i64>();
-                left += i64::from(checkpoint.lanes.is_empty() || partition.is_filling());
-            }
-        }
-        Ok(left)
-    }
-
-    /// What a longer run would have got to.
-    async fn finish_duties(&self) -> Result<()> {
-        if let Some(steward) = &self.steward {
-            steward.conclude().await;
-        }
-        Ok(())
-    }
-
-    fn check_moving(&self, last_move: &mut (Instant, (i64, u64)), reached: (i64, u64)) -> Result<()> {
-        if reached != last_move.1 {
-            *last_move = (Instant::now(), reached);
-        }
-        let config = &self.context.link.config;
-        let limit = 3 * (config.lease + config.request_timeout);
-        let trouble = self
-            .context
-            .trouble
-            .lock()
-            .unwrap()
-            .clone()
-            .filter(|(at, _)| *at + Duration::from_secs(1) > last_move.0);
-        match trouble {
-            Some((_, Error::Cluster(error))) if error.is_denied() => Err(error.into()),
-            _ if last_move.0.elapsed() < limit => Ok(()),
-            Some((_, error)) => Err(error),
-            None => Err(Error::TimedOut(format!(
-                "the mirror is not caught up, and has copied nothing for {limit:?}. `cutover status` shows which topics lag"
-            ))),
         }
     }
 }

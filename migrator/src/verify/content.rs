@@ -15,13 +15,11 @@ use super::walk::{Halt, Rules, Walk};
 use crate::offset_map::OffsetMap;
 use crate::scan::{no_records, offsets};
 use crate::state::StateLog;
-use crate::{Link, Meter, Result, SourceOffset, TargetOffset};
+use crate::{Link, Meter, Result, SourceOffset, TargetOffset, distance};
 
 /// Each worker has its own connections, so that one compares while another waits for a broker.
 const WORKERS: usize = 4;
 const WALKS_PER_WORKER: usize = 256;
-/// What one worker asks of one cluster at a time, and about what it holds of it.
-const FETCH_BYTES: usize = 4 << 20;
 
 /// One source partition to compare with its copy.
 #[derive(Clone, Debug)]
@@ -52,9 +50,15 @@ pub(super) async fn compare(
     for (index, job) in jobs.into_iter().enumerate() {
         shares[index % WORKERS].push(job);
     }
-    let mut workers = tokio::task::JoinSet::new();
+    if shares.is_empty() {
+        return Ok(BTreeMap::new());
+    }
+    let (source, target) =
+        tokio::try_join!(distance::round_trip(&link.source), distance::round_trip(&link.target))?;
+    let (bytes, mut workers) =
+        (distance::fetch_bytes(source.max(target), shares.len()), tokio::task::JoinSet::new());
     for jobs in shares {
-        workers.spawn(work(link.fork(), state.clone(), jobs, meter.clone()));
+        workers.spawn(work(link.fork(), state.clone(), jobs, bytes, meter.clone()));
     }
     let mut verdicts = BTreeMap::new();
     while let Some(done) = workers.join_next().await {
@@ -63,10 +67,12 @@ pub(super) async fn compare(
     Ok(verdicts)
 }
 
+/// `bytes` is what it asks of one cluster at a time, and about what it holds of it.
 async fn work(
     link: Link,
     state: StateLog,
     jobs: Vec<Job>,
+    bytes: usize,
     meter: Meter,
 ) -> Result<Vec<(TopicPartition, Verdict)>> {
     let (mut verdicts, mut ledger) = (vec![Verdict::default(); jobs.len()], LiveKeys::new(KEYS_IN_MEMORY));
@@ -81,10 +87,14 @@ async fn work(
                 Walk::new(index as u32, job.source_range.clone(), job.target_range.clone(), job.rules),
             ));
         }
-        let from_source =
-            wanted(active.iter().map(|(index, walk)| (&jobs[*index].source, &walk.source, &walk.target)));
-        let from_target =
-            wanted(active.iter().map(|(index, walk)| (&jobs[*index].target, &walk.target, &walk.source)));
+        let from_source = wanted(
+            bytes,
+            active.iter().map(|(index, walk)| (&jobs[*index].source, &walk.source, &walk.target)),
+        );
+        let from_target = wanted(
+            bytes,
+            active.iter().map(|(index, walk)| (&jobs[*index].target, &walk.target, &walk.source)),
+        );
         let stalled = match (from_source.first_key_value(), from_target.first_key_value()) {
             (Some((name, &offset)), _) => Some((&link.source, name.clone(), offset)),
             (_, first) => first.map(|(name, &offset)| (&link.target, name.clone(), offset)),
@@ -98,8 +108,11 @@ async fn work(
             }
             Ok(())
         };
-        let (source, target, ()) =
-            tokio::try_join!(fetch(&link.source, &from_source), fetch(&link.target, &from_target), compare)?;
+        let (source, target, ()) = tokio::try_join!(
+            fetch(&link.source, &from_source, bytes),
+            fetch(&link.target, &from_target, bytes),
+            compare
+        )?;
 
         let mut moved = false;
         for (index, walk) in &mut active {
@@ -130,10 +143,10 @@ async fn work(
 
 /// Where to fetch from on one cluster, given each walk's side there and its other side.
 fn wanted<'a>(
+    bytes: usize,
     sides: impl Iterator<Item = (&'a TopicPartition, &'a Side, &'a Side)> + Clone,
 ) -> BTreeMap<TopicPartition, i64> {
-    let has_room =
-        sides.clone().map(|(_, side, _)| side.buffered).sum::<usize>() < FETCH_BYTES + FETCH_BYTES / 2;
+    let has_room = sides.clone().map(|(_, side, _)| side.buffered).sum::<usize>() < bytes + bytes / 2;
     let holds_up = |side: &Side, other: &Side| side.is_starved() && !other.is_starved();
     // Without room, only what holds a comparison up is fetched, so that a faster cluster cannot fill memory.
     let asked = sides.filter(|(_, side, other)| !side.is_fetched() && (has_room || holds_up(side, other)));
@@ -178,8 +191,12 @@ struct Round<'a> {
     starts: BTreeMap<TopicPartition, i64>,
 }
 
-async fn fetch<'a>(cluster: &Cluster, from: &'a BTreeMap<TopicPartition, i64>) -> Result<Round<'a>> {
-    let max_bytes = (FETCH_BYTES / cluster.cached().brokers.len().max(1)).max(1 << 20);
+async fn fetch<'a>(
+    cluster: &Cluster,
+    from: &'a BTreeMap<TopicPartition, i64>,
+    bytes: usize,
+) -> Result<Round<'a>> {
+    let max_bytes = (bytes / cluster.cached().brokers.len().max(1)).max(1 << 20);
     let limits = FetchLimits { isolation: Isolation::Committed, max_bytes, partition_max_bytes: max_bytes };
     let mut fetched = cluster.fetch(from.clone(), limits).await;
     let outside = fetched.extract_if(.., |_, answer| {
