@@ -142,7 +142,9 @@ impl Args {
             it.source.topics.values().map(|topic| topic.partition_count()).sum::<i32>() > LARGE
         };
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        (self.setup.runs_mirror_maker() || scenarios.iter().any(is_large)).then_some(cores.min(6))
+        let is_heavy = self.setup.runs_mirror_maker() || scenarios.iter().any(is_large);
+        let most = if is_heavy { Some(cores) } else { (!self.faults.is_empty()).then_some(2 * cores) };
+        most.map(|jobs| jobs.min(6))
     }
 
     /// The command that runs one scenario file as this run did.

@@ -13,6 +13,8 @@ pub(super) struct Chart {
     pub panels: [Panel; 2],
     /// The faults and promotions, in order.
     pub marks: Vec<Mark>,
+    /// The numbers above the marks.
+    pub pins: Vec<Pin>,
     /// Five times, evenly spread.
     pub ticks: Vec<String>,
 }
@@ -33,6 +35,13 @@ pub(super) struct Mark {
     pub text: String,
 }
 
+/// Stands for marks that are too close together to be numbered apart.
+pub(super) struct Pin {
+    pub percent: f64,
+    pub class: &'static str,
+    pub label: String,
+}
+
 impl Chart {
     /// None if too little was sampled to draw a line.
     pub(super) fn of(outcome: &Outcome) -> Option<Self> {
@@ -47,15 +56,32 @@ impl Chart {
             time: seconds(event.at_ms),
             text: event.text.clone(),
         });
+        let marks = Vec::from_iter(marks);
         Some(Self {
             panels: [
                 panel("Lag, in records", vec![("lag", lag)], end),
                 panel("Records a second", rates, end),
             ],
-            marks: marks.collect(),
+            pins: pins(&marks),
+            marks,
             ticks: (0..=4).map(|quarter| seconds(end * quarter / 4)).collect(),
         })
     }
+}
+
+fn pins(marks: &[Mark]) -> Vec<Pin> {
+    let mut last = 0;
+    let close = marks.chunk_by(|a, b| b.percent - a.percent < 3.0 && a.class == b.class);
+    let pins = close.map(|close| {
+        last += close.len();
+        let label = if close.len() > 1 {
+            format!("{}\u{2013}{last}", last + 1 - close.len())
+        } else {
+            last.to_string()
+        };
+        Pin { percent: close[0].percent, class: close[0].class, label }
+    });
+    pins.collect()
 }
 
 type Series = Vec<(u64, u64)>;

@@ -6,9 +6,23 @@ use cutover_migrator::link::{Filter, Pattern};
 
 use crate::scenario::{OPERATOR, RequestKind, Scenario, Step, Wait};
 
+impl Step {
+    /// Whether it only asks Cutover for its view, or shows that translation takes consent. Leaving it out
+    /// changes nothing on either cluster.
+    pub(crate) fn only_consults(&self) -> bool {
+        match self {
+            Self::Check | Self::Status | Self::Verify(_) | Self::Translate(_) | Self::Finish => true,
+            Self::Reported(it) => it.step.only_consults(),
+            Self::Refused(it) => it.saying == ["translated-offsets"],
+            _ => false,
+        }
+    }
+}
+
 /// Why a tool without Cutover's commands cannot run a scenario.
 pub(super) fn cannot_run(tool: &str, scenario: &Scenario) -> Option<String> {
     let lacking = scenario.all_steps().into_iter().find_map(|step| match step {
+        step if step.only_consults() => None,
         Step::Refused(it) | Step::Unreachable(it) | Step::Reported(it) => {
             (!matches!(*it.step, Step::Produce(_) | Step::Consume(_))).then(|| it.step.to_string())
         }

@@ -26,18 +26,19 @@ const FOR_A_MIGRATION: &[(&str, &str)] = &[
     ("offset.lag.max", "0"),
     ("refresh.topics.interval.seconds", "2"),
     ("sync.topic.configs.interval.seconds", "2"),
-    // A crash repeats a second of records, not a minute, and its successor takes over at once.
-    ("offset.flush.interval.ms", "1000"),
-    ("scheduled.rebalance.max.delay.ms", "0"),
-    ("session.timeout.ms", "6000"),
-    ("heartbeat.interval.ms", "1000"),
+    // A crash repeats a second of records, not a minute, and its successor takes over at once. A worker
+    // ignores its settings unless they carry its cluster's name.
+    ("target.offset.flush.interval.ms", "1000"),
+    ("target.scheduled.rebalance.max.delay.ms", "0"),
+    ("target.session.timeout.ms", "6000"),
+    ("target.heartbeat.interval.ms", "1000"),
     ("target.producer.enable.idempotence", "true"),
     ("target.producer.max.request.size", "67108864"),
     ("target.producer.buffer.memory", "134217728"),
     // Without it, a second process cannot pass the leader new tasks.
     ("dedicated.mode.enable.internal.rest", "true"),
     ("listeners", "http://127.0.0.1:0"),
-    ("plugin.discovery", "service_load"),
+    ("target.plugin.discovery", "service_load"),
     ("offset.storage.partitions", "1"),
     ("status.storage.partitions", "1"),
 ];
