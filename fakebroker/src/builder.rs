@@ -11,6 +11,8 @@ use crate::state::{Address, Broker, State};
 use crate::{Cluster, Error, Listener, Release, Result, sasl};
 
 const MAX_BROKERS: u16 = 256;
+const SUPER_USERS: &str = "super.users";
+const ALLOW_IF_NO_ACL: &str = "allow.everyone.if.no.acl.found";
 
 /// Describes a cluster. [`Cluster::builder`] makes one.
 ///
@@ -155,12 +157,11 @@ impl Builder {
         state.credentials.passwords = self.users.iter().cloned().collect();
 
         let setting = |name| state.configs.static_value(name).unwrap_or_default();
-        let listed = setting("super.users").split(';').map(|principal| principal.trim().to_owned());
+        let listed = setting(SUPER_USERS).split(';').map(|principal| principal.trim().to_owned());
         let named = self.super_users.iter().map(|name| format!("User:{}", name.trim_start_matches("User:")));
         state.authorizer.super_users = listed.chain(named).collect();
         state.authorizer.enforced = !setting("authorizer.class.name").is_empty();
-        state.authorizer.allow_if_no_acl =
-            setting("allow.everyone.if.no.acl.found").trim().eq_ignore_ascii_case("true");
+        state.authorizer.allow_if_no_acl = setting(ALLOW_IF_NO_ACL).trim().eq_ignore_ascii_case("true");
         Ok(state)
     }
 
@@ -179,7 +180,11 @@ impl Builder {
             configs.set_static("log.message.timestamp.after.max.ms", UNLIMITED)?;
         }
         for (name, value) in &self.configs {
-            configs.set_static(name.trim(), value)?;
+            let name = name.trim();
+            if Owner::AllBrokers.key(name).is_none() && ![SUPER_USERS, ALLOW_IF_NO_ACL].contains(&name) {
+                tracing::warn!("the setting {name} is misspelt, or has no effect on fakebroker");
+            }
+            configs.set_static(name, value)?;
         }
         if self.release >= Release::V4_4 {
             // With eligible leader replicas, the controller records this setting for the whole cluster.

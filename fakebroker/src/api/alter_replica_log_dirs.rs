@@ -1,4 +1,6 @@
-//! AlterReplicaLogDirs, v1-2. A broker has one directory, so the only move that succeeds is to where a replica is.
+//! AlterReplicaLogDirs, v1-2.
+//!
+//! A broker has one directory, so the only move that succeeds is to where a replica is.
 
 use kafka_protocol::ResponseError::{LogDirNotFound, ReplicaNotAvailable};
 use kafka_protocol::messages::alter_replica_log_dirs_response::{

@@ -17,6 +17,7 @@ pub(super) struct Call {
     pub version: i16,
     pub broker: i32,
     pub listener: usize,
+    pub connection: u64,
     pub identity: Identity,
     pub client_id: StrBytes,
     /// The faults that matched this request.

@@ -1,4 +1,6 @@
-//! DescribeQuorum, v0-2. There is no metadata log: the controller is the one voter, and the other brokers observe.
+//! DescribeQuorum, v0-2.
+//!
+//! There is no metadata log: the controller is the one voter, and the other brokers observe.
 
 use kafka_protocol::ResponseError::UnknownTopicOrPartition;
 use kafka_protocol::messages::describe_quorum_response::{

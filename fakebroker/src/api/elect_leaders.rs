@@ -1,4 +1,6 @@
-//! ElectLeaders, v0-2. Replicas share one log, so an unclean election loses nothing; `Cluster::truncate` does.
+//! ElectLeaders, v0-2.
+//!
+//! Replicas share one log, so an unclean election loses nothing; `Cluster::truncate` does.
 
 use kafka_protocol::ResponseError::{
     ElectionNotNeeded, EligibleLeadersNotAvailable, PreferredLeaderNotAvailable,

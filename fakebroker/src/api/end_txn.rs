@@ -1,4 +1,6 @@
-//! EndTxn, v0-5. Version 5 selects the second protocol. The markers are in the logs before the answer is sent.
+//! EndTxn, v0-5.
+//!
+//! Version 5 selects the second protocol. The markers are in the logs before the answer is sent.
 
 use cutover_wire::Producer;
 use kafka_protocol::messages::{EndTxnRequest, EndTxnResponse};

@@ -1,4 +1,6 @@
-//! FindCoordinator, v0-6. The first call succeeds; Kafka makes the client wait while it creates the internal topic.
+//! FindCoordinator, v0-6.
+//!
+//! The first call succeeds; Kafka makes the client wait while it creates the internal topic.
 
 use kafka_protocol::ResponseError::InvalidRequest;
 use kafka_protocol::messages::find_coordinator_response::Coordinator;

@@ -1,4 +1,6 @@
-//! Metadata, v0-13. A topic that is created on first use is in the same answer; Kafka makes the client ask again.
+//! Metadata, v0-13.
+//!
+//! A topic that is created on first use is in the same answer; Kafka makes the client ask again.
 
 use kafka_protocol::ResponseError::{InvalidRequest, LeaderNotAvailable, UnknownTopicOrPartition};
 use kafka_protocol::messages::metadata_request::MetadataRequestTopic;

@@ -3,7 +3,9 @@
 use std::net::IpAddr;
 
 use crate::acl::Identity;
+use crate::group::Group;
 use crate::sasl::{Exchange, Step};
+use crate::server::Shared;
 use crate::state::State;
 
 pub(crate) struct Peer {
@@ -11,6 +13,11 @@ pub(crate) struct Peer {
     pub listener: usize,
     pub identity: Identity,
     pub(super) login: Login,
+    pub(super) connection: u64,
+    /// Whether it may have a share session, which ends with the connection.
+    pub(super) has_shared: bool,
+    /// Set by the first login. A later one may not change who the client is.
+    has_logged_in: bool,
 }
 
 pub(super) enum Login {
@@ -29,7 +36,28 @@ impl Peer {
     pub fn new(broker: i32, listener: usize, ip: IpAddr, sasl: bool) -> Self {
         let identity =
             Identity { principal: "User:ANONYMOUS".to_owned(), host: ip.to_canonical().to_string() };
-        Self { broker, listener, identity, login: if sasl { Login::Awaited } else { Login::NotNeeded } }
+        let login = if sasl { Login::Awaited } else { Login::NotNeeded };
+        Self {
+            broker,
+            listener,
+            identity,
+            login,
+            connection: fastrand::u64(..),
+            has_shared: false,
+            has_logged_in: false,
+        }
+    }
+
+    pub fn disconnect(&self, shared: &Shared) {
+        if self.has_shared {
+            let mut state = shared.lock();
+            state
+                .groups
+                .values_mut()
+                .filter_map(Group::shares)
+                .for_each(|shares| shares.disconnect(self.connection));
+            state.stirred = true;
+        }
     }
 
     pub fn is_logged_in(&self) -> bool {
@@ -45,7 +73,11 @@ impl Peer {
         self.login = match step {
             Step::Continue(exchange) => Login::Exchanging { exchange, bare },
             Step::LoggedIn(user) => {
-                self.identity.principal = format!("User:{user}");
+                let principal = format!("User:{user}");
+                if self.has_logged_in && principal != self.identity.principal {
+                    return None;
+                }
+                (self.identity.principal, self.has_logged_in) = (principal, true);
                 Login::Done
             }
         };

@@ -1,4 +1,6 @@
-//! Produce, v3-13. Replication takes no time, so `acks=all` differs from `acks=1` only by `min.insync.replicas`.
+//! Produce, v3-13.
+//!
+//! Replication takes no time, so `acks=all` differs from `acks=1` only by `min.insync.replicas`.
 
 use std::collections::BTreeSet;
 use std::sync::atomic::Ordering::Relaxed;

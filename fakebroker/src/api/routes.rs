@@ -102,13 +102,17 @@ routes! {
     DeleteGroups: DeleteGroupsRequest => delete_groups at_once throttled,
     ElectLeaders: ElectLeadersRequest => elect_leaders at_once throttled,
     IncrementalAlterConfigs: IncrementalAlterConfigsRequest => incremental_alter_configs at_once throttled,
-    AlterPartitionReassignments: AlterPartitionReassignmentsRequest => alter_partition_reassignments at_once throttled,
-    ListPartitionReassignments: ListPartitionReassignmentsRequest => list_partition_reassignments at_once throttled,
+    AlterPartitionReassignments: AlterPartitionReassignmentsRequest
+        => alter_partition_reassignments at_once throttled,
+    ListPartitionReassignments: ListPartitionReassignmentsRequest
+        => list_partition_reassignments at_once throttled,
     OffsetDelete: OffsetDeleteRequest => offset_delete at_once throttled,
     DescribeClientQuotas: DescribeClientQuotasRequest => describe_client_quotas at_once throttled,
     AlterClientQuotas: AlterClientQuotasRequest => alter_client_quotas at_once throttled,
-    DescribeUserScramCredentials: DescribeUserScramCredentialsRequest => describe_user_scram_credentials at_once throttled,
-    AlterUserScramCredentials: AlterUserScramCredentialsRequest => alter_user_scram_credentials at_once throttled,
+    DescribeUserScramCredentials: DescribeUserScramCredentialsRequest
+        => describe_user_scram_credentials at_once throttled,
+    AlterUserScramCredentials: AlterUserScramCredentialsRequest
+        => alter_user_scram_credentials at_once throttled,
     UpdateFeatures: UpdateFeaturesRequest => update_features at_once throttled,
     DescribeQuorum: DescribeQuorumRequest => describe_quorum at_once,
     DescribeCluster: DescribeClusterRequest => describe_cluster at_once throttled,
@@ -117,7 +121,8 @@ routes! {
     ListTransactions: ListTransactionsRequest => list_transactions at_once throttled,
     ConsumerGroupHeartbeat: ConsumerGroupHeartbeatRequest => consumer_group_heartbeat at_once throttled,
     ConsumerGroupDescribe: ConsumerGroupDescribeRequest => consumer_group_describe at_once throttled,
-    GetTelemetrySubscriptions: GetTelemetrySubscriptionsRequest => get_telemetry_subscriptions at_once throttled,
+    GetTelemetrySubscriptions: GetTelemetrySubscriptionsRequest
+        => get_telemetry_subscriptions at_once throttled,
     PushTelemetry: PushTelemetryRequest => push_telemetry at_once throttled,
     ListConfigResources: ListConfigResourcesRequest => list_config_resources at_once throttled,
     DescribeTopicPartitions: DescribeTopicPartitionsRequest => describe_topic_partitions at_once throttled,
@@ -125,7 +130,8 @@ routes! {
     ShareGroupDescribe: ShareGroupDescribeRequest => share_group_describe at_once throttled,
     ShareFetch: ShareFetchRequest => share_fetch later throttled,
     ShareAcknowledge: ShareAcknowledgeRequest => share_acknowledge at_once throttled,
-    DescribeShareGroupOffsets: DescribeShareGroupOffsetsRequest => describe_share_group_offsets at_once throttled,
+    DescribeShareGroupOffsets: DescribeShareGroupOffsetsRequest
+        => describe_share_group_offsets at_once throttled,
     AlterShareGroupOffsets: AlterShareGroupOffsetsRequest => alter_share_group_offsets at_once throttled,
     DeleteShareGroupOffsets: DeleteShareGroupOffsetsRequest => delete_share_group_offsets at_once throttled,
 }

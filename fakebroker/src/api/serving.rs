@@ -70,12 +70,14 @@ pub(crate) async fn serve(shared: &Shared, peer: &mut Peer, frame: Bytes) -> io:
         }
         faults.push(Fault::error(UnsupportedVersion));
     }
+    peer.has_shared |= key == ApiKey::ShareFetch;
     let mut body = Frame::new(frame);
     let header: RequestHeader = body.decode(key.request_header_version(version))?;
     let call = Call {
         version,
         broker: peer.broker,
         listener: peer.listener,
+        connection: peer.connection,
         identity: peer.identity.clone(),
         client_id: header.client_id.unwrap_or_default(),
         faults,

@@ -56,13 +56,19 @@ impl<'a> Sharer<'a> {
     }
 
     pub fn enter<'s>(&self, state: &'s mut State) -> Gate<&'s mut Session> {
-        self.shares(&mut state.groups)?.enter(&self.member, self.call.broker, self.epoch)
+        self.shares(&mut state.groups)?.enter(
+            &self.member,
+            self.call.broker,
+            self.call.connection,
+            self.epoch,
+            self.rules,
+        )
     }
 
     /// Ends the session if the request asks for that.
     pub fn leave(&self, state: &mut State) {
         if let (CLOSE_SESSION, Ok(shares)) = (self.epoch, self.shares(&mut state.groups)) {
-            shares.close(&self.member, self.call.broker, self.rules);
+            shares.close(&self.member, self.call.broker);
             state.stirred = true;
         }
     }

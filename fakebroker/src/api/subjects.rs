@@ -93,7 +93,9 @@ subjects! {
     },
     DescribeConfigsRequest: |r, _| r.resources.iter().map(|c| configured(c.resource_type, &c.resource_name)),
     AlterConfigsRequest: |r, _| r.resources.iter().map(|c| configured(c.resource_type, &c.resource_name)),
-    IncrementalAlterConfigsRequest: |r, _| r.resources.iter().map(|c| configured(c.resource_type, &c.resource_name)),
+    IncrementalAlterConfigsRequest: |r, _| {
+        r.resources.iter().map(|c| configured(c.resource_type, &c.resource_name))
+    },
     OffsetCommitRequest: |r, state| in_group(&r.group_id, r.topics.iter().flat_map(|t| {
         partitions(named(state, &t.name, t.topic_id), t.partitions.iter().map(|p| p.partition_index))
     })),
@@ -101,7 +103,9 @@ subjects! {
         partitions(named(state, &t.name, t.topic_id), t.partitions.iter().map(|p| p.partition_index))
     })),
     OffsetFetchRequest: |r, _| r.groups.iter().map(|g| &g.group_id).chain([&r.group_id]).map(|id| group(id)),
-    FindCoordinatorRequest: |r, _| r.coordinator_keys.iter().chain([&r.key]).filter(|_| r.key_type == 0).map(|id| group(id)),
+    FindCoordinatorRequest: |r, _| {
+        r.coordinator_keys.iter().chain([&r.key]).filter(|_| r.key_type == 0).map(|id| group(id))
+    },
     JoinGroupRequest: |r, _| [group(&r.group_id)],
     SyncGroupRequest: |r, _| [group(&r.group_id)],
     HeartbeatRequest: |r, _| [group(&r.group_id)],

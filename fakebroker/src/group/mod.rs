@@ -185,8 +185,7 @@ impl Group {
     pub fn expire_members(&mut self, now: i64) {
         match &mut self.membership {
             Classic(group) => group.expire(now),
-            Consumer(group) => drop(group.expire(now)),
-            Share(group, shares) => shares.forget(&group.expire(now)),
+            Consumer(group) | Share(group, _) => group.expire(now),
         }
     }
 

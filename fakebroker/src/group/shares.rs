@@ -12,6 +12,9 @@ pub(crate) const CLOSE_SESSION: i32 = -1;
 
 pub(crate) struct Session {
     next_epoch: i32,
+    /// The connection that opened it, and without which it ends.
+    connection: u64,
+    rules: Rules,
     pub units: Vec<Unit>,
 }
 
@@ -24,10 +27,20 @@ pub(crate) struct Shares {
 
 impl Shares {
     /// Checks a request's place in its session.
-    pub fn enter(&mut self, member: &str, broker: i32, epoch: i32) -> Result<&mut Session, ResponseError> {
+    pub fn enter(
+        &mut self,
+        member: &str,
+        broker: i32,
+        connection: u64,
+        epoch: i32,
+        rules: Rules,
+    ) -> Result<&mut Session, ResponseError> {
         let key = (member.to_owned(), broker);
         if epoch == OPEN_SESSION {
-            self.sessions.insert(key.clone(), Session { next_epoch: OPEN_SESSION, units: Vec::new() });
+            self.sessions.insert(
+                key.clone(),
+                Session { next_epoch: OPEN_SESSION, connection, rules, units: Vec::new() },
+            );
         }
         let session = self.sessions.get_mut(&key).ok_or(ShareSessionNotFound)?;
         if epoch != CLOSE_SESSION && epoch != session.next_epoch {
@@ -37,18 +50,22 @@ impl Shares {
         Ok(session)
     }
 
-    /// Ends a session, and frees what its member still holds there.
-    pub fn close(&mut self, member: &str, broker: i32, rules: Rules) {
-        for unit in
-            self.sessions.remove(&(member.to_owned(), broker)).into_iter().flat_map(|session| session.units)
-        {
-            if let Some(deliveries) = self.partitions.get_mut(&unit) {
-                deliveries.unlock(rules, |holder, _| holder == member);
-            }
-        }
+    pub fn close(&mut self, member: &str, broker: i32) {
+        self.close_where(|key, _| (key.0.as_str(), key.1) == (member, broker));
     }
 
-    pub fn forget(&mut self, members: &[String]) {
-        self.sessions.retain(|(member, _), _| !members.contains(member));
+    pub fn disconnect(&mut self, connection: u64) {
+        self.close_where(|_, session| session.connection == connection);
+    }
+
+    /// Ends sessions, and frees what their members still hold there.
+    fn close_where(&mut self, is_over: impl Fn(&(String, i32), &Session) -> bool) {
+        for ((member, _), session) in self.sessions.extract_if(|key, session| is_over(key, session)) {
+            for unit in &session.units {
+                if let Some(deliveries) = self.partitions.get_mut(unit) {
+                    deliveries.unlock(session.rules, |holder, _| holder == member);
+                }
+            }
+        }
     }
 }

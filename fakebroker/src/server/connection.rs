@@ -18,6 +18,7 @@ pub(super) async fn run(shared: Arc<Shared>, stream: impl AsyncRead + AsyncWrite
     {
         tracing::warn!(broker = peer.broker, client = peer.identity.host, %error, "closing a connection");
     }
+    peer.disconnect(&shared);
 }
 
 #[cfg(feature = "tls")]

@@ -7,5 +7,6 @@ mod faults;
 mod hostile;
 mod librdkafka;
 mod raw;
+mod share_groups;
 #[cfg(feature = "tls")]
 mod tls;

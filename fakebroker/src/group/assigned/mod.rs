@@ -125,14 +125,11 @@ impl AssignedGroup {
         self.members.values().map(Member::deadline).min()
     }
 
-    /// Removes the members that fell silent or did not give partitions up in time, and returns their ids.
-    pub fn expire(&mut self, now: i64) -> Vec<String> {
-        let expired: Vec<_> =
-            self.members.extract_if(.., |_, member| member.deadline() <= now).map(|(id, _)| id).collect();
-        if !expired.is_empty() {
+    /// Removes the members that fell silent or did not give partitions up in time.
+    pub fn expire(&mut self, now: i64) {
+        if self.members.extract_if(.., |_, member| member.deadline() <= now).count() > 0 {
             self.reassign();
         }
-        expired
     }
 
     pub fn change_coordinator(&mut self, now: i64) {

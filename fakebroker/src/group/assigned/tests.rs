@@ -61,7 +61,7 @@ fn a_member_that_does_not_give_partitions_up_in_time_is_removed() {
     beat(&mut group, 0, &mut slow, 0).unwrap();
     beat(&mut group, 1, &mut eager, 0).unwrap();
     beat(&mut group, 0, &mut slow, 0).unwrap();
-    assert_eq!(group.expire(100), ["0"]);
+    group.expire(100);
     beat(&mut group, 1, &mut eager, 100).unwrap();
     assert_eq!((eager.owned.len(), beat(&mut group, 0, &mut slow, 100)), (7, Err(UnknownMemberId)));
 }
