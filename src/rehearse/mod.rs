@@ -32,7 +32,7 @@ const BUILT_IN: [(&str, &str); 5] = core_scenarios!(
 /// The name that `--faults` takes for each of them.
 const ALL: &str = "all";
 /// Scenarios with more partitions than this keep a core busy, while small ones mostly wait.
-const LARGE: i32 = 200;
+const LARGE: usize = 200;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -138,9 +138,7 @@ impl Args {
     }
 
     fn jobs_for(&self, scenarios: &[Scenario]) -> Option<usize> {
-        let is_large = |it: &Scenario| {
-            it.source.topics.values().map(|topic| topic.partition_count()).sum::<i32>() > LARGE
-        };
+        let is_large = |it: &Scenario| it.source.partition_count() > LARGE;
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let is_heavy = self.setup.runs_mirror_maker() || scenarios.iter().any(is_large);
         let most = if is_heavy { Some(cores) } else { (!self.faults.is_empty()).then_some(2 * cores) };

@@ -73,6 +73,14 @@ impl Pace {
         step_timeout: Duration::from_secs(150),
         concurrency: 6,
     };
+
+    /// The same with more time for a large scenario, in which one request is about thousands of partitions.
+    pub(crate) fn for_size_of(self, scenario: &Scenario) -> Self {
+        let times = 1 + scenario.source.partition_count() as u32 / 500;
+        let [lease, request_timeout, step_timeout] =
+            [self.lease, self.request_timeout, self.step_timeout].map(|limit| limit * times.min(10));
+        Self { lease, request_timeout, step_timeout, ..self }
+    }
 }
 
 /// The brokers of one cluster, for the length of one rehearsal.

@@ -100,7 +100,7 @@ pub(crate) async fn rehearse(rehearsal: &Rehearsal, scenario: &Scenario) -> Outc
 
 impl<'a> Run<'a> {
     async fn new(rehearsal: &'a Rehearsal, scenario: &'a Scenario, prefix: Option<&str>) -> Result<Self> {
-        let (backend, pace) = (&*rehearsal.backend, rehearsal.backend.pace());
+        let (backend, pace) = (&*rehearsal.backend, rehearsal.backend.pace().for_size_of(scenario));
         let pace = Pace { step_timeout: scenario.step_timeout.map_or(pace.step_timeout, |it| it.0), ..pace };
         let source = connect(backend, scenario, Side::Source, prefix, pace).await?;
         let target = match scenario.target.same_as_source {

@@ -157,11 +157,13 @@ impl Run<'_> {
     /// Notes the progress a few times a second, for ever.
     pub(super) async fn keep_sampling<T>(&self) -> T {
         loop {
+            let began = Instant::now();
             if let Ok((written, mirrored)) = self.counts().await {
                 let (at_ms, written, mirrored) = (self.stage.now_ms(), written as u64, mirrored as u64);
                 self.state().samples.push(Sample { at_ms, written, mirrored });
             }
-            sleep(SAMPLE_EVERY).await;
+            // Watching thousands of partitions must not take the time that copying them needs.
+            sleep(SAMPLE_EVERY.max(4 * began.elapsed())).await;
         }
     }
 }

@@ -68,6 +68,11 @@ impl ClusterShape {
     pub fn broker_count(&self) -> usize {
         self.brokers.unwrap_or(1).into()
     }
+
+    /// How many partitions its topics have together.
+    pub fn partition_count(&self) -> usize {
+        self.topics.values().map(|topic| topic.partition_count() as usize).sum()
+    }
 }
 
 /// A topic and its records.
