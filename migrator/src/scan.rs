@@ -109,6 +109,25 @@ pub(crate) async fn extents(
     both.map(|((name, start), end)| (name, start.and_then(|start| Ok(start..end?.max(start))))).collect()
 }
 
+/// Like [`extents`], for partitions that the user named, and which must therefore exist.
+pub(crate) async fn named_extents(
+    cluster: &Cluster,
+    partitions: Vec<TopicPartition>,
+    isolation: Isolation,
+) -> Result<BTreeMap<TopicPartition, Range<i64>>> {
+    let logs = extents(cluster, partitions, isolation).await;
+    let is_unknown =
+        |error: &cutover_wire::Error| error.code() == Some(ResponseError::UnknownTopicOrPartition);
+    let Some((name, _)) = logs.iter().find(|(_, log)| log.as_ref().is_err_and(is_unknown)) else {
+        return every(logs);
+    };
+    let cause = match cluster.cached().topics.get(&name.topic) {
+        Some(topic) => format!("{name} does not exist: its last partition is {}", topic.partitions.len() - 1),
+        None => format!("topic {} does not exist. Check its spelling and letter case", name.topic),
+    };
+    Err(Error::Refused(format!("{} cluster: {cause}", cluster.config().label)))
+}
+
 /// All the answers, or the first error.
 pub(crate) fn every<K: Ord, V, E: Into<Error>>(answers: BTreeMap<K, Result<V, E>>) -> Result<BTreeMap<K, V>> {
     answers.into_iter().map(|(key, answer)| Ok((key, answer.map_err(E::into)?))).collect()

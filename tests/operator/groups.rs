@@ -150,3 +150,8 @@ fn assert_members_are_seen(world: &World, prefix: &str, protocol: &str) {
     );
     world.refused(&reset).says("Stop its consumers first");
 }
+
+#[test]
+fn brokers_that_take_one_group_a_request_give_the_same() {
+    a_sync_trails_and_never_rewinds(&World::posing_as("Kafka 2.1", fakebroker::Release::V2_1));
+}

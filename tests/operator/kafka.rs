@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use cutover_harness::local::{Distribution, LocalKafka, SASL_LISTENER};
 use cutover_wire::cluster::{Commit, Content, FetchLimits, Isolation, NewTopic, OffsetAt};
 use cutover_wire::{BatchBuilder, ClientConfig, Cluster, Codec, TopicPartition};
-use fakebroker::Listener;
+use fakebroker::{Listener, Release};
 use tokio::runtime::Runtime;
 
 use crate::world::eventually;
@@ -58,8 +58,9 @@ impl Row {
 }
 
 impl Kafka {
-    pub fn fake(is_source: bool) -> Self {
+    pub fn fake(is_source: bool, release: Release) -> Self {
         let mut builder = fakebroker::Cluster::builder()
+            .release(release)
             .brokers(2)
             .config("group.min.session.timeout.ms", "100")
             .config("auto.create.topics.enable", "false")

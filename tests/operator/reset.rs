@@ -49,7 +49,8 @@ fn a_reset_can_be_undone(world: &World) {
     assert_eq!(to("--topic undo-orders:0 --shift-by -5 --margin 10m"), [35, 20, 0]);
     assert_eq!(to("--all-topics --to-datetime 2030-01-01"), [100, 20, 0]);
     world.exits(2, &format!("{reset} --all-topics --to-datetime 01/03/2025")).says("year-month-day");
-    world.refused(&format!("{reset} --topic undo-orders:7 --to-latest")).says("partition 7");
+    world.refused(&format!("{reset} --topic undo-orders:7 --to-latest")).says("its last partition is 2");
+    world.refused(&format!("{reset} --topic undo-Orders --to-latest")).says("does not exist");
     std::fs::write(world.path("bad.csv"), "undo-orders,0,5\nundo-orders,one,5\n").unwrap();
     world.exits(2, &format!("{reset} --from-file bad.csv --execute")).says("bad.csv: line 2");
     assert_eq!(world.source.committed("undo-billing"), [100, 20, 0]);

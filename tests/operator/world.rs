@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+use fakebroker::Release;
 use tempfile::TempDir;
 
 use crate::kafka::Kafka;
@@ -27,9 +28,13 @@ pub struct Running(pub Child);
 
 impl World {
     pub fn fake(name: &str) -> Self {
+        Self::posing_as(name, Release::default())
+    }
+
+    pub fn posing_as(name: &str, release: Release) -> Self {
         Self {
-            source: Kafka::fake(true),
-            target: Kafka::fake(false),
+            source: Kafka::fake(true, release),
+            target: Kafka::fake(false, release),
             folder: TempDir::new().unwrap(),
             name: name.into(),
         }

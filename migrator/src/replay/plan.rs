@@ -8,7 +8,7 @@ use serde::Serialize;
 use twox_hash::XxHash3_128;
 
 use super::OffsetRange;
-use crate::scan::{every, extents};
+use crate::scan::{every, named_extents};
 use crate::state::{Promotion, StateLog, lease_group};
 use crate::{Error, Result};
 
@@ -92,14 +92,16 @@ pub async fn plan(source: &Cluster, destination: &Cluster, options: &ReplayOptio
         )));
     }
     // A topic that is missing fails this lookup, which gives the broker's reason.
-    every(
-        extents(destination, vec![TopicPartition::new(to_topic.as_str(), 0)], Isolation::Uncommitted).await,
-    )?;
+    named_extents(destination, vec![TopicPartition::new(to_topic.as_str(), 0)], Isolation::Uncommitted)
+        .await?;
     refuse_mirror(destination, to_topic).await?;
     let partitions = written.topics.get(to_topic.as_str()).map_or(0, |topic| topic.partitions.len() as i32);
-    let logs =
-        extents(source, ranges.iter().map(OffsetRange::topic_partition).collect(), Isolation::Committed);
-    let logs = every(logs.await)?;
+    let logs = named_extents(
+        source,
+        ranges.iter().map(OffsetRange::topic_partition).collect(),
+        Isolation::Committed,
+    )
+    .await?;
 
     let mut planned = Vec::new();
     for range in ranges {

@@ -19,7 +19,7 @@ pub use offsets_file::{OffsetLine, read_offsets, write_offsets};
 pub use scope::{ResetTo, TopicScope};
 
 use super::{consumer_groups, describe_members};
-use crate::scan::{every, extents, first_records};
+use crate::scan::{every, first_records, named_extents};
 use crate::{Error, Result};
 
 /// What to reset.
@@ -90,7 +90,7 @@ pub async fn reset(cluster: &Cluster, options: &ResetOptions) -> Result<ResetRep
     }
     let chosen = choose(cluster, options, &current).await?;
     let partitions: BTreeSet<_> = chosen.values().flat_map(BTreeMap::keys).cloned().collect();
-    let logs = every(extents(cluster, Vec::from_iter(partitions), Isolation::Uncommitted).await)?;
+    let logs = named_extents(cluster, Vec::from_iter(partitions), Isolation::Uncommitted).await?;
 
     let mut time = None;
     let mut by_time = BTreeMap::new();

@@ -49,6 +49,14 @@ pub fn read_offsets(text: &str) -> Result<Vec<OffsetLine>, String> {
                 text[..text.len() - rest.len()].matches('\n').count() + 1
             };
             let line = read_line(&cells, header).map_err(|cause| format!("line {}: {cause}", number(at)))?;
+            // Otherwise `orders,0,1,234` would pass for a line about another group.
+            if lines.first().is_some_and(|first: &OffsetLine| first.group.is_some() != line.group.is_some()) {
+                return Err(format!(
+                    "line {}: it has {} columns, unlike the lines before it",
+                    number(at),
+                    cells.len()
+                ));
+            }
             let key = (line.group.clone(), line.topic.clone(), line.partition);
             match seen.insert(key, (line.offset, at)) {
                 Some((offset, earlier)) if offset != line.offset => {
@@ -89,9 +97,13 @@ fn read_line(cells: &[&str], header: Option<[Option<usize>; 4]>) -> Result<Offse
     };
     let number = |column: usize| {
         let text = cell(column)?;
-        let whole = text.parse::<i64>().ok().filter(|number| *number >= 0);
+        // An exponent is refused, because a spreadsheet that writes one has rounded the number.
+        let whole = text.strip_suffix(".0").unwrap_or(text).parse::<i64>().ok().filter(|number| *number >= 0);
         whole.ok_or_else(|| format!("the {} `{text}` is not a whole number in plain digits", COLUMNS[column]))
     };
+    if !crate::link::is_topic_name(cell(1)?) {
+        return Err(format!("`{}` cannot be a topic's name", cell(1)?.escape_debug()));
+    }
     Ok(OffsetLine {
         group: columns[0].map(|_| cell(0).map(str::to_owned)).transpose()?,
         topic: cell(1)?.to_owned(),
@@ -123,6 +135,7 @@ mod tests {
     fn a_file_reads_the_same_however_it_was_saved() {
         for text in [
             "orders,0,5\norders,1,7",
+            "orders,0.0,5.0\norders,1.0,7.0",
             "\u{feff}orders,0,5\r\norders,1,7\r\n\r\n",
             "# before the deploy\n orders , 0 , 5 ,\n,,\n\"orders\",1,7\norders,0,5\n",
             "Topic;Partition;Offset\norders;0;5\norders;1;7\n",
@@ -144,6 +157,7 @@ mod tests {
         assert!(error("orders,0,5\r\n\r\norders,1,1.2E+07\r\n").starts_with("line 3: the offset `1.2E+07`"));
         assert!(error("orders,0\n").starts_with("line 1: `orders,0` is neither"));
         assert!(error("orders,0,5\norders,0,6\n").starts_with("lines 1 and 2"));
+        assert!(error("orders,0,5\norders,1,1,234\n").starts_with("line 2: it has 4 columns"));
         assert!(error("\n").contains("no offsets"));
     }
 }
