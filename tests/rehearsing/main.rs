@@ -5,6 +5,7 @@ mod browser;
 mod production;
 mod snapshot;
 mod subjects;
+mod verdicts;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
