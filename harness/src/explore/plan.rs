@@ -123,6 +123,20 @@ impl Plan {
         let mut steps = Vec::from_iter(
             self.consumed.map(|consumed| Step::Commit(Commit { group: GROUP.into(), consumed })),
         );
+        if self
+            .topics
+            .iter()
+            .any(|topic| topic.writes.transactions.is_some_and(|it| it.aborted != Share::default()))
+        {
+            // Every transaction may have been aborted, which would leave the checks nothing to look at.
+            let (records, writes) = (Some(3), Some(Writes::default()));
+            steps.push(Step::Produce(Produce {
+                topic: topic_name(0),
+                records,
+                writes,
+                ..Produce::default()
+            }));
+        }
         steps.push(Step::Wait(Wait::CaughtUp));
         steps.extend(self.promotion_dies_at.map(|at| {
             Step::Killed(Killed { step: promote.clone().into(), at: Some(at.into()), optional: false })
