@@ -3,4 +3,5 @@
 mod client;
 mod offset_map;
 mod pair;
+mod released;
 mod state;
