@@ -6,6 +6,7 @@ use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD};
 use crate::credentials::{Credentials, Scram, ScramCredential};
 
 pub(crate) const MECHANISMS: &str = "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER";
+pub(crate) const INVALID_TOKEN: &str = r#"{"status":"invalid_token"}"#;
 
 /// A login under way, named for the message that it waits for.
 pub(crate) enum Exchange {
@@ -85,7 +86,7 @@ impl Exchange {
                     message.split('\x01').find_map(|part| part.strip_prefix("auth="))?.split_once(' ')?;
                 Some(match token_subject(token.trim(), now) {
                     Some(user) => (Step::LoggedIn(user), String::new()),
-                    None => (Step::Continue(Self::BearerRefused), r#"{"status":"invalid_token"}"#.to_owned()),
+                    None => (Step::Continue(Self::BearerRefused), INVALID_TOKEN.to_owned()),
                 })
             }
             Self::BearerRefused => None,

@@ -15,6 +15,7 @@ pub const STRANGER: &str = "stranger";
 /// A user to whom one case grants rights.
 pub const GUEST: &str = "guest";
 pub const PASSWORD: &str = "secret";
+const MECHANISMS: &str = "PLAIN,SCRAM-SHA-256,OAUTHBEARER";
 
 /// Set on both brokers. Nothing is swept while a case runs, and no group waits for a timer.
 const SETTINGS: &[(&str, &str)] = &[
@@ -62,12 +63,15 @@ impl Side {
             let distribution = Distribution::from_env().unwrap();
             assert!(distribution.version().starts_with("4.4."), "the fake is compared with Kafka 4.4");
             let scram = "org.apache.kafka.common.security.scram.ScramLoginModule required;";
+            let bearer = "org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required \
+                unsecuredLoginStringClaim_sub=broker;";
             let builder = LocalKafka::builder(&distribution)
                 .authorizer()
                 .plain_user(STRANGER, PASSWORD)
                 .plain_user(GUEST, PASSWORD)
-                .property("listener.name.sasl.sasl.enabled.mechanisms", "PLAIN,SCRAM-SHA-256")
-                .property("listener.name.sasl.scram-sha-256.sasl.jaas.config", scram);
+                .property("listener.name.sasl.sasl.enabled.mechanisms", MECHANISMS)
+                .property("listener.name.sasl.scram-sha-256.sasl.jaas.config", scram)
+                .property("listener.name.sasl.oauthbearer.sasl.jaas.config", bearer);
             let settings = SETTINGS.iter().chain(AT_ONCE);
             let kafka = settings.fold(builder, |builder, (name, value)| builder.property(*name, *value));
             let kafka = Box::new(kafka.start().unwrap());
@@ -85,7 +89,7 @@ impl Side {
             .super_user("ANONYMOUS")
             .user(STRANGER, PASSWORD)
             .user(GUEST, PASSWORD)
-            .config("sasl.enabled.mechanisms", "PLAIN,SCRAM-SHA-256");
+            .config("sasl.enabled.mechanisms", MECHANISMS);
         let cluster = SETTINGS.iter().fold(builder, |builder, (name, value)| builder.config(*name, *value));
         let cluster = cluster.start().unwrap();
         let (plaintext, sasl) = (cluster.bootstrap(), cluster.bootstrap_of(SASL_LISTENER).unwrap());

@@ -6,6 +6,7 @@ use kafka_protocol::messages::{SaslAuthenticateRequest, SaslAuthenticateResponse
 use super::peer::Login;
 use super::{Call, Peer};
 use crate::refusal::{Outcome, Refusal, refuse};
+use crate::sasl::{Exchange, INVALID_TOKEN};
 use crate::state::State;
 
 pub(super) fn handle(
@@ -16,6 +17,10 @@ pub(super) fn handle(
 ) -> SaslAuthenticateResponse {
     let verdict = match (&peer.login, call.injected()) {
         (_, Err(error)) => Err(error.into()),
+        // Clients show this text, and some look for the status in it.
+        (Login::Exchanging { exchange: Exchange::BearerRefused, .. }, _) => {
+            refuse(SaslAuthenticationFailed, INVALID_TOKEN)
+        }
         (Login::Exchanging { .. }, _) => peer.authenticate(&request.auth_bytes, state).ok_or_else(|| {
             Refusal::new(SaslAuthenticationFailed, "Authentication failed: Invalid username or password")
         }),

@@ -96,7 +96,8 @@ fn acquire(
 ) -> bool {
     let mut appetite = Appetite {
         records: request.max_records.max(1) as usize,
-        bytes: request.max_bytes.max(1) as usize,
+        bytes: request.max_bytes.max(0) as usize,
+        has_batch: false,
         is_exact: request.share_acquire_mode == RECORD_LIMIT,
     };
     let mut has_news = false;

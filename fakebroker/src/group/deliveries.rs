@@ -28,6 +28,8 @@ pub(crate) struct Rules {
 pub(crate) struct Appetite {
     pub records: usize,
     pub bytes: usize,
+    /// Only a fetch's first batch may exceed `bytes`.
+    pub has_batch: bool,
     /// Whether to stop inside a batch once there are enough records.
     pub is_exact: bool,
 }
@@ -87,6 +89,7 @@ impl Deliveries {
             let is_new = entry.next_offset() > self.next;
             if appetite.records == 0
                 || appetite.bytes == 0
+                || (appetite.has_batch && entry.size() > appetite.bytes)
                 || (is_new && self.unfinished.len() >= rules.max_locks)
             {
                 break;
@@ -99,6 +102,7 @@ impl Deliveries {
                 self.next = self.next.max(entry.next_offset());
             } else if self.lock(entry, (member.clone(), now + rules.lock_ms), appetite, &mut acquired) {
                 entry.write(&mut acquired.records, usize::MAX);
+                appetite.has_batch = true;
                 appetite.bytes = appetite.bytes.saturating_sub(entry.size());
             }
         }
@@ -197,7 +201,7 @@ mod tests {
         let (mut log, mut batch) = (Log::default(), BatchBuilder::new());
         (0..4).for_each(|_| batch.push(0, None, None, &[]));
         log.append(batch.finish(Codec::None), &Settings::of("t", &Configs::default()), 0);
-        let mut appetite = Appetite { records: 1, bytes: 1, is_exact: false };
+        let mut appetite = Appetite { records: 1, bytes: 1, has_batch: false, is_exact: false };
         deliveries.acquire(&log, &member.into(), &mut appetite, RULES, now).ranges
     }
 

@@ -1,5 +1,7 @@
 //! SASL, and the SCRAM credentials behind it.
 
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use serde_json::json;
 
 use super::steps::with;
@@ -23,6 +25,21 @@ pub fn logins(run: &mut Run) {
         link.ask("SaslHandshake", 1, &json!({"Mechanism": mechanism}));
         run.send_on(&mut link, "SaslAuthenticate", json!({"AuthBytes": message}));
         run.send_on(&mut link, "Metadata", json!({"Topics": []}));
+    }
+}
+
+pub fn bearer_tokens(run: &mut Run) {
+    for expiry in [4_000_000_000_i64, 1] {
+        let parts = [json!({"alg": "none"}), json!({"sub": STRANGER, "exp": expiry})];
+        let [header, claims] = parts.map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string()));
+        let mut link = Link::open(&run.side.sasl);
+        link.ask("SaslHandshake", 1, &json!({"Mechanism": "OAUTHBEARER"}));
+        let token = json!({"AuthBytes": format!("n,,\x01auth=Bearer {header}.{claims}.\x01\x01")});
+        if run.send_on(&mut link, "SaslAuthenticate", token)["AuthBytes"] != "" {
+            let refusal = run.send_on(&mut link, "SaslAuthenticate", json!({"AuthBytes": "\x01"}));
+            // Clients read this message, so here its wording is compared.
+            run.keep("SaslAuthenticate", json!({}), json!({"Wording": refusal["ErrorMessage"]}));
+        }
     }
 }
 

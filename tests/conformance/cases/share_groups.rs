@@ -85,6 +85,21 @@ pub fn share_delivery(run: &mut Run) {
     }
 }
 
+pub fn share_fetch_sizes(run: &mut Run) {
+    let (group, topic) = (run.name("g"), run.topic("t", 1, &[]));
+    run.configure((GROUP, &group), "share.auto.offset.reset", 0, Some("earliest"));
+    let size = batch(1).size();
+    for _ in 0..6 {
+        run.produce(&topic, 0, &batch(1));
+    }
+    join(run, &group, &topic);
+    for (epoch, bytes) in [1, size * 3 / 2, 0, size * 2].into_iter().enumerate() {
+        let wait = if bytes == 0 { 200 } else { 30000 };
+        run.send("ShareFetch", json!({"GroupId": group, "MemberId": "member", "ShareSessionEpoch": epoch, "MaxWaitMs": wait,
+            "MaxBytes": bytes, "MaxRecords": 100, "BatchSize": 100, "Topics": [{"TopicId": topic, "Partitions": [{}]}]}));
+    }
+}
+
 pub fn share_offsets(run: &mut Run) {
     let (group, topic, absent) = (run.name("g"), run.topic("t", 2, &[]), run.name("absent"));
     run.produce(&topic, 0, &batch(5));

@@ -1,0 +1,224 @@
+//! Measures the fake beside librdkafka's mock and any other fake, all with one client, librdkafka. Linux only.
+//!
+//! ```sh
+//! cargo bench -p fakebroker --bench peers -- ["PROGRAM ARGUMENT..."]...
+//! ```
+//!
+//! Each broker runs in a process of its own, so that its CPU is its own. A program must start one broker, print
+//! its address, and then print `first answer after 1.2ms` on standard error, timed from inside.
+
+use std::error::Error;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{env, fs, iter};
+
+use fakebroker::Cluster;
+use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, TopicReplication};
+use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::mocking::MockCluster;
+use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
+use rdkafka::{ClientConfig, Offset, TopicPartitionList};
+
+type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
+
+const TOPIC: &str = "bench";
+const PARTITIONS: i32 = 8;
+const RECORD_BYTES: usize = 1000;
+/// One gigabyte.
+const RECORDS: i64 = 1_000_000;
+const PATIENCE: Duration = Duration::from_secs(60);
+
+fn main() -> Result {
+    let arguments: Vec<_> = env::args().skip(1).collect();
+    match arguments.first().map(String::as_str) {
+        Some("--serve-fake") => return serve_fake(),
+        Some("--serve-mock") => return serve_mock(),
+        // `cargo test --benches` runs this program too.
+        _ if !arguments.iter().any(|argument| argument == "--bench") => return Ok(()),
+        _ => {}
+    }
+    let own = env::current_exe()?.display().to_string();
+    let mut programs =
+        vec![("fakebroker", vec![&*own, "--serve-fake"]), ("librdkafka's mock", vec![&*own, "--serve-mock"])];
+    let others = arguments.iter().filter(|argument| *argument != "--bench");
+    programs.extend(others.map(|line| (&**line, line.split_whitespace().collect())));
+
+    println!(
+        "| Broker | Start to first answer | A new group's first record | Produce, CPU a GB | Fetch, CPU a GB |"
+    );
+    println!("|---|---|---|---|---|");
+    for (name, program) in programs {
+        let start = median(51, || Ok(Broker::start(&program)?.first_answer))?;
+        let broker = Broker::start(&program)?;
+        broker.create_topic()?;
+        let produce = broker.cpu_for(|| broker.produce())?;
+        let fetch = broker.cpu_for(|| broker.fetch())?;
+        let mut groups = 0..;
+        let group = median(5, || broker.first_record(&format!("group-{:?}", groups.next())))?;
+        println!("| {name} | {start:.2?} | {group:.2?} | {produce:.2?} | {fetch:.2?} |");
+    }
+    leaks()
+}
+
+fn median(count: usize, measure: impl FnMut() -> Result<Duration>) -> Result<Duration> {
+    let mut times = iter::repeat_with(measure).take(count).collect::<Result<Vec<_>>>()?;
+    times.sort();
+    Ok(times[count / 2])
+}
+
+fn ask_for_versions(address: &str) -> Result {
+    let mut socket = TcpStream::connect(address)?;
+    socket.write_all(b"\0\0\0\x0a\0\x12\0\0\0\0\0\x01\0\0")?;
+    let mut size = [0; 4];
+    socket.read_exact(&mut size)?;
+    Ok(socket.read_exact(&mut vec![0; u32::from_be_bytes(size) as usize])?)
+}
+
+fn serve_fake() -> Result {
+    let started = Instant::now();
+    let cluster = Cluster::start()?;
+    announce(&cluster.bootstrap(), started)?;
+    stay()
+}
+
+fn serve_mock() -> Result {
+    let started = Instant::now();
+    let cluster = MockCluster::new(1)?;
+    announce(&cluster.bootstrap_servers(), started)?;
+    // It has no CreateTopics.
+    cluster.create_topic(TOPIC, PARTITIONS, 1)?;
+    stay()
+}
+
+fn announce(address: &str, started: Instant) -> Result {
+    ask_for_versions(address)?;
+    eprintln!("first answer after {:?}", started.elapsed());
+    println!("{address}");
+    Ok(())
+}
+
+/// Returns when the benchmark has gone.
+fn stay() -> Result {
+    std::io::stdin().read_to_end(&mut Vec::new())?;
+    Ok(())
+}
+
+struct Broker {
+    process: Child,
+    config: ClientConfig,
+    first_answer: Duration,
+}
+
+impl Broker {
+    fn start(program: &[&str]) -> Result<Self> {
+        let mut command = Command::new(program[0]);
+        command.args(&program[1..]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut broker =
+            Self { process: command.spawn()?, config: ClientConfig::new(), first_answer: Duration::ZERO };
+        let (mut address, mut timing) = (String::new(), String::new());
+        BufReader::new(broker.process.stdout.as_mut().ok_or("no output")?).read_line(&mut address)?;
+        BufReader::new(broker.process.stderr.as_mut().ok_or("no output")?).read_line(&mut timing)?;
+        let timing = timing.trim().trim_start_matches("first answer after ");
+        let (number, unit) =
+            timing.strip_suffix("µs").map_or((timing.trim_end_matches("ms"), 1e-3), |number| (number, 1e-6));
+        broker.first_answer = Duration::from_secs_f64(number.parse::<f64>()? * unit);
+        broker.config.set("bootstrap.servers", address.trim());
+        Ok(broker)
+    }
+
+    fn create_topic(&self) -> Result {
+        let admin: AdminClient<_> = self.config.create()?;
+        let topics = [NewTopic::new(TOPIC, PARTITIONS, TopicReplication::Fixed(1))];
+        let options = AdminOptions::new().request_timeout(Some(Duration::from_secs(2)));
+        // A broker that cannot do this has made the topic itself. If not, producing fails.
+        let _ = tokio::runtime::Runtime::new()?.block_on(admin.create_topics(&topics, &options));
+        Ok(())
+    }
+
+    fn cpu_for(&self, work: impl FnOnce() -> Result) -> Result<Duration> {
+        let used = || -> Result<Duration> {
+            let stat = fs::read_to_string(format!("/proc/{}/stat", self.process.id()))?;
+            let times = stat.rsplit(") ").next().unwrap_or_default().split(' ').skip(11).take(2);
+            Ok(Duration::from_millis(10 * times.map(str::parse::<u64>).sum::<std::result::Result<u64, _>>()?))
+        };
+        let before = used()?;
+        work()?;
+        Ok(used()? - before)
+    }
+
+    fn produce(&self) -> Result {
+        let producer: BaseProducer = self.config.create()?;
+        let value: Vec<u8> = iter::repeat_with(|| fastrand::u8(..)).take(RECORD_BYTES).collect();
+        for index in 0..RECORDS {
+            let record = BaseRecord::<(), _>::to(TOPIC).payload(&value).partition(index as i32 % PARTITIONS);
+            producer.send(record).map_err(|(error, _)| error)?;
+            if index % 50_000 == 49_999 {
+                producer.flush(PATIENCE)?;
+            }
+        }
+        let end = |partition| Ok(producer.client().fetch_watermarks(TOPIC, partition, PATIENCE)?.1);
+        assert_eq!((0..PARTITIONS).map(end).sum::<Result<i64>>()?, RECORDS, "not every record was stored");
+        Ok(())
+    }
+
+    fn consumer(&self, group: &str) -> Result<BaseConsumer> {
+        let mut config = self.config.clone();
+        config.set("group.id", group).set("auto.offset.reset", "earliest").set("enable.auto.commit", "false");
+        Ok(config.set("fetch.queue.backoff.ms", "10").create()?)
+    }
+
+    /// The mock keeps only the end of each log, so what is there is read again until a gigabyte has passed.
+    fn fetch(&self) -> Result {
+        let mut left = RECORDS;
+        while left > 0 {
+            let (consumer, mut partitions, mut held) =
+                (self.consumer("fetch")?, TopicPartitionList::new(), 0);
+            for partition in 0..PARTITIONS {
+                let (start, end) = consumer.fetch_watermarks(TOPIC, partition, PATIENCE)?;
+                partitions.add_partition_offset(TOPIC, partition, Offset::Offset(start))?;
+                held += end - start;
+            }
+            consumer.assign(&partitions)?;
+            for _ in 0..held.min(left) {
+                consumer.poll(PATIENCE).ok_or("no record came")??;
+            }
+            left -= held;
+        }
+        Ok(())
+    }
+
+    fn first_record(&self, group: &str) -> Result<Duration> {
+        let started = Instant::now();
+        let consumer = self.consumer(group)?;
+        consumer.subscribe(&[TOPIC])?;
+        consumer.poll(PATIENCE).ok_or("no record came")??;
+        Ok(started.elapsed())
+    }
+}
+
+impl Drop for Broker {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}
+
+/// Starts, uses and drops clusters. The first hundred let the allocator settle.
+fn leaks() -> Result {
+    for count in [100, 1000] {
+        for _ in 0..count {
+            let cluster = Cluster::start()?;
+            cluster.create_topic(fakebroker::Topic::new(TOPIC))?;
+            cluster.append(TOPIC, 0, [fakebroker::Record::new(vec![1; 100_000])])?;
+            ask_for_versions(&cluster.bootstrap())?;
+        }
+        let entries = |folder| fs::read_dir(folder).map(Iterator::count);
+        let (files, threads) = (entries("/proc/self/fd")?, entries("/proc/self/task")?);
+        let status = fs::read_to_string("/proc/self/status")?;
+        let resident = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap_or_default().trim();
+        println!("After {count} more clusters: {files} open files, {threads} threads, {resident} resident");
+    }
+    Ok(())
+}
