@@ -163,13 +163,16 @@ impl Worker {
         }
         self.held.retain(|_, held| !held.stopping || held.hold.present.load(Ordering::Acquire) > 0);
 
-        let mut wanted = BTreeMap::<Arc<str>, _>::new();
+        let (mut wanted, mut abandoned) = (BTreeMap::<Arc<str>, _>::new(), Vec::new());
         for (name, record) in linked_topics(&self.context.link, &state)? {
             let decided_at = state.get_with_offset::<Control>(&name)?.map(|(offset, _)| offset);
             if state.is_running(&name)? {
                 wanted.insert(name.into(), (record, decided_at));
+            } else if !self.held.contains_key(&*name) {
+                abandoned.extend(state.abandoned_claims(&name, record.partition_count(), &self.member)?);
             }
         }
+        state.append(&abandoned).await?;
         let (mut restarted, mut withdrawn) = (HashSet::new(), HashSet::new());
         for (name, held) in self.held.iter_mut() {
             match wanted.remove(name) {

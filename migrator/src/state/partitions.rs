@@ -55,6 +55,20 @@ impl StateLog {
         Ok(decoded.transpose()?.filter(|checkpoint| checkpoint.copy == copy))
     }
 
+    /// Tombstones for the claims of `member` on the partitions that it stopped writing before their requests had
+    /// settled. While they stand, a promotion takes it for their live writer and waits for it to let go.
+    pub(crate) fn abandoned_claims(&self, topic: &str, partitions: i32, member: &str) -> Result<Vec<Entry>> {
+        let (copy, mut tombstones) = (self.control(topic)?.copy, Vec::new());
+        for partition in (0..partitions).map(|index| TopicPartition::new(topic, index)) {
+            if self.claim(&partition)?.is_some_and(|(_, claim)| claim.member == member)
+                && self.checkpoint(&partition, copy)?.is_some_and(|checkpoint| !checkpoint.released)
+            {
+                tombstones.push(Entry::remove::<Claim>(&name(&partition)));
+            }
+        }
+        Ok(tombstones)
+    }
+
     /// Tombstones for the checkpoints of generations before `generation`.
     pub(crate) fn superseded(&self, partition: &TopicPartition, generation: i64) -> Vec<Entry> {
         let view = self.0.view.read().unwrap();

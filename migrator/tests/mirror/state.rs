@@ -1,8 +1,8 @@
 //! The stored state under compaction, strangers and former writers.
 
-use cutover_migrator::state::StateLog;
+use cutover_migrator::state::{Control, Entry, Mode, StateLog};
 use cutover_migrator::{Link, LinkConfig, mirror};
-use fakebroker::{Cluster, Record, Topic};
+use fakebroker::{ApiKey, Cluster, Fault, Record, ResponseError, Topic};
 use tokio_util::sync::CancellationToken;
 
 use crate::pair::{PATIENCE, Pair};
@@ -84,4 +84,38 @@ async fn a_mirror_ends_when_its_state_is_deleted() {
     };
     let error = tokio::join!(running, delete).0.unwrap_err().to_string();
     assert!(error.contains("deleted while in use"), "{error}");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_worker_that_rejoins_after_a_pause_disclaims_what_it_left_unsettled() {
+    let pair = Pair::start().await;
+    pair.source.append("t", 0, [Record::new("a")]).unwrap();
+    // The lost reply leaves the partition unsettled for the 15 s of a request's time-out.
+    let lost = pair.target.inject(Fault::lose_reply().api(ApiKey::Produce).topic("t").times(1));
+    let stop = CancellationToken::new();
+    let running = mirror::run(&pair.link, Default::default(), stop.clone());
+    let interfere = async {
+        pair.target.until(PATIENCE, |_| lost.fired() == 1).await.unwrap();
+        let state = StateLog::open(&pair.link.target, "default").await.unwrap();
+        let barred =
+            pair.target.inject(Fault::error(ResponseError::RebalanceInProgress).api(ApiKey::JoinGroup));
+        pair.target.inject(Fault::error(ResponseError::RebalanceInProgress).api(ApiKey::Heartbeat).times(1));
+        pair.target.until(PATIENCE, |_| barred.fired() > 0).await.unwrap();
+        state
+            .append(&[Entry::put("t", &Control { mode: Mode::Paused, ..Control::default() })])
+            .await
+            .unwrap();
+        barred.remove();
+        let disclaims =
+            |record: &Record| record.key.as_deref() == Some(b"v1/claim/t/0") && record.value.is_none();
+        let disclaimed = pair
+            .target
+            .until(PATIENCE, |target| target.records(STATE, 0).unwrap().iter().any(disclaims))
+            .await;
+        stop.cancel();
+        disclaimed
+    };
+    let (report, disclaimed) = tokio::join!(running, interfere);
+    disclaimed.unwrap();
+    assert_eq!(report.unwrap().paused, ["t"]);
 }
