@@ -18,6 +18,9 @@ pub struct Args {
     /// Read every record that is left to copy, not a sample from both ends of the logs
     #[arg(long)]
     full_scan: bool,
+    /// Also ask for the permissions that undoing the move would take. Run it once the mirror has started
+    #[arg(long)]
+    reverse: bool,
     /// List every topic and finding, however many are alike
     #[arg(long)]
     all: bool,
@@ -26,7 +29,8 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, out: Output) -> Outcome {
-    let options = CheckOptions { full_scan: args.full_scan, ..CheckOptions::default() };
+    let options =
+        CheckOptions { full_scan: args.full_scan, reverse: args.reverse, ..CheckOptions::default() };
     let checking = check::connect_and_check(args.link.config()?, &options);
     let report = with_progress("reading", &options.meter, checking).await?;
     out.report(&report, |report| render(report, args.all));

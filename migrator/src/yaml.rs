@@ -9,7 +9,12 @@ use crate::{Error, Result};
 
 /// Reads and parses the file at `path`.
 pub fn load<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    parse(&read(path)?, &path.display().to_string())
+    let text = read(path)?;
+    // What a failed export leaves must not pass for a file that asks for every default.
+    if text.lines().all(|line| line.trim().is_empty() || line.trim_start().starts_with('#')) {
+        return Err(Error::Input(format!("{}: the file is empty", path.display())));
+    }
+    parse(&text, &path.display().to_string())
 }
 
 /// The text of a file that a user wrote.
@@ -19,12 +24,12 @@ pub fn read(path: &Path) -> Result<String> {
 
 /// Parses `text`. An error starts with `origin:line:column`.
 pub fn parse<T: DeserializeOwned>(text: &str, origin: &str) -> Result<T> {
-    serde_saphyr::from_str(text).map_err(|error| explain(&error, origin))
+    serde_saphyr::from_str(text).map_err(|error| explain(&error, text, origin))
 }
 
 /// Parses every document in `text`.
 pub(crate) fn parse_documents<T: DeserializeOwned>(text: &str, origin: &str) -> Result<Vec<T>> {
-    serde_saphyr::from_multiple(text).map_err(|error| explain(&error, origin))
+    serde_saphyr::from_multiple(text).map_err(|error| explain(&error, text, origin))
 }
 
 /// Writes `value` as one YAML document.
@@ -33,14 +38,21 @@ pub fn to_string<T: serde::Serialize>(value: &T) -> Result<String> {
 }
 
 // The lines around the fault are not quoted, since they may hold a password.
-fn explain(error: &serde_saphyr::Error, origin: &str) -> Error {
+fn explain(error: &serde_saphyr::Error, text: &str, origin: &str) -> Error {
     let message = error.without_snippet().render_with_formatter(&UserMessageFormatter);
     let plainer = [
         ("invalid type: unit value", "the value is missing"),
         ("invalid boolean", "expected true or false"),
+        ("invalid u8", "expected a number from 1 to 255, without quotes"),
         ("a nonzero u8", "a number from 1 to 255"),
     ];
     let message = plainer.iter().fold(message, |message, (jargon, plain)| message.replace(jargon, plain));
+    let message = match text.lines().position(|line| line.contains('\u{a0}')) {
+        Some(index) => {
+            format!("{message} (line {} has a no-break space, which YAML takes for a letter)", index + 1)
+        }
+        None => message,
+    };
     Error::Input(match error.location() {
         Some(at) => {
             let (line, column) = (at.line(), at.column());

@@ -25,6 +25,7 @@ fn a_typo_gives_the_file_the_line_and_the_expected_form() {
         "lease: 10",
         "rate_limit: fast",
         "topics: '*'",
+        "topics: orders, payments",
         "topics: []",
         "topics:",
         "topics: {include: a, exlude: b}",
@@ -48,6 +49,16 @@ fn a_typo_gives_the_file_the_line_and_the_expected_form() {
         all += &format!("{typo}\n{text}\n");
     }
     insta::assert_snapshot!(all);
+}
+
+#[test]
+fn an_empty_link_file_does_not_mean_every_topic() {
+    let folder = TempDir::new().unwrap();
+    std::fs::write(folder.path().join("link.yaml"), "# nothing yet\n").unwrap();
+    assert_eq!(
+        cutover(&folder, "check --link link.yaml"),
+        (Some(2), "error: link.yaml: the file is empty\n".into())
+    );
 }
 
 #[test]

@@ -136,13 +136,13 @@ impl Pair {
     }
 
     pub fn report(&self, link: &str) -> serde_json::Value {
-        let output = self.command("check --json --link").arg(link).output().unwrap();
+        let output = self.command(&format!("check --json --link {link}")).output().unwrap();
         let report: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
         assert_eq!(report["passed"], output.status.success(), "{}", printed(&output));
         report
     }
 
-    /// What `check` finds on the link in the file `link`.
+    /// What `check` finds on the link in the file `link`, which flags may follow.
     pub fn findings_of(&self, link: &str) -> Vec<Finding> {
         serde_json::from_value(self.report(link)["findings"].take()).unwrap()
     }

@@ -126,23 +126,7 @@ impl Move<'_> {
     }
 
     async fn undo(&mut self) {
-        let (pair, source, target) = (self.pair, &self.pair.source, &self.pair.target);
-        let plan: serde_json::Value = serde_json::from_str(&pair.run("reverse --json")).unwrap();
-        let back = Pair {
-            source: target.clone(),
-            target: source.clone(),
-            folder: tempfile::TempDir::new().unwrap(),
-            id: pair.id,
-            _fakes: Vec::new(),
-        };
-        back.write("link.yaml", plan["link"].to_string());
-        let fence = TOPICS.map(|topic| Acl::deny(Acl::EVERYONE, Write, Resource::topic(topic)));
-        // `check` would go on asking for Write for as long as the fence denies it.
-        source.admin.delete_acls(&fence).await.unwrap();
-        target.commit("billing", "orders", 101).await;
-        back.grant_what_check_names("link.yaml").await;
-        source.admin.create_acls(&fence).await.unwrap();
-
+        let (source, target) = (&self.pair.source, &self.pair.target);
         self.step("Undoing", 0);
         self.write(target, "orders", "while going back").await.unwrap();
         target.commit("billing", "orders", 102).await;
@@ -200,6 +184,8 @@ async fn every_command_of_the_runbook_works_in_both_directions() {
         steps.finish().await;
 
         steps.begin().await;
+        pair.grant_what_check_names("link.yaml --reverse").await;
+        steps.step("3.", 2);
         steps.cut_over().await;
         steps.undo().await;
 

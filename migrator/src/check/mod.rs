@@ -28,6 +28,8 @@ const PATIENCE: Duration = Duration::from_secs(5);
 pub struct CheckOptions {
     /// Reads every record that is left to copy, in place of a sample from both ends of the logs.
     pub full_scan: bool,
+    /// Also asks for the permissions that undoing the move would take.
+    pub reverse: bool,
     /// How far a full scan is.
     pub meter: Meter,
 }
@@ -65,12 +67,7 @@ pub async fn check(link: &Link, options: &CheckOptions) -> Result<Report> {
     if !report.findings.is_empty() {
         return Ok(report);
     }
-    let state = match StateLog::open(&link.target, &link.config.name).await {
-        Ok(state) => Some(state),
-        // The permissions are reported below.
-        Err(Error::Cluster(error)) if error.is_denied() => None,
-        Err(error) => return Err(error),
-    };
+    let state = readable_state(link).await?;
     if let Some(Err(error)) = state.as_ref().map(|state| state.check_source(&link.source.cached().cluster_id))
     {
         report.findings.push(refusal(Kind::NameInUse, &error));
@@ -93,11 +90,46 @@ pub async fn check(link: &Link, options: &CheckOptions) -> Result<Report> {
     report
         .findings
         .extend([tried, permitted, access, applications::judge(&survey), topics::whole(&survey)].concat());
+    if options.reverse {
+        report.findings.extend(way_back(&survey).await?);
+    }
     report.to_create = topics::to_create(&survey);
     report.findings.sort();
     report.passed = report.findings.iter().all(|finding| finding.severity != Severity::Error);
     (report.groups, report.disk) = (survey.groups.reading, survey.disk);
     Ok(report)
+}
+
+/// `None` if we may not read it, which is reported with the other permissions.
+async fn readable_state(link: &Link) -> Result<Option<StateLog>> {
+    match StateLog::open(&link.target, &link.config.name).await {
+        Err(Error::Cluster(error)) if error.is_denied() => Ok(None),
+        state => state.map(Some),
+    }
+}
+
+/// The permissions that the reverse link would lack, under the forward link's names for the clusters.
+async fn way_back(forward: &Survey) -> Result<Vec<Finding>> {
+    let Link { config, source, target } = &forward.link;
+    let reversible = forward.catalog.topics.values().filter(|topic| topic.sources.len() == 1);
+    let pairs = Vec::from_iter(reversible.map(|topic| (&*topic.name, &*topic.sources[0].name)));
+    let back = Link::new(config.reversed(pairs), target.clone(), source.clone())?;
+    let mut survey = Survey::take(&back, readable_state(&back).await?, &CheckOptions::default()).await?;
+    // They may have no commits on the new cluster yet.
+    survey.groups.reading.clone_from(&forward.groups.reading);
+    let turned = |finding: Finding| {
+        let cluster = if finding.cluster == Side::Source { Side::Target } else { Side::Source };
+        match finding.kind {
+            Kind::NoSuchTopic => Finding {
+                message: "it is not mirrored yet, so its way back cannot be checked".to_owned(),
+                fix: "Check again once the mirror has started".to_owned(),
+                cluster,
+                ..finding
+            },
+            _ => Finding { message: format!("for the way back, {}", finding.message), cluster, ..finding },
+        }
+    };
+    Ok(permissions::judge(&survey).await?.into_iter().map(turned).collect())
 }
 
 fn refusal(kind: Kind, error: &Error) -> Finding {

@@ -74,9 +74,16 @@ impl Imported {
     }
 
     fn name(&mut self, name: &str) {
-        let name = name.trim().replace(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c), "-");
-        if !name.is_empty() {
-            self.link.name = name;
+        let words = name.split(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c));
+        let plain = Vec::from_iter(words.filter(|word| !word.is_empty())).join("-");
+        if !plain.is_empty() {
+            self.link.name = plain;
+        }
+        if !name.is_ascii() {
+            self.leave(
+                "name",
+                "it becomes part of topic names, which keep only its ASCII letters and digits",
+            );
         }
     }
 

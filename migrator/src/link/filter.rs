@@ -56,6 +56,12 @@ impl FromStr for Pattern {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let text = text.trim();
+        // It would be a valid pattern that matches nothing.
+        if text.contains(',') && !text.contains(['{', '[', '\\']) {
+            return Err(format!(
+                "`{text}` has a comma: expected one regular expression, with `|` between names"
+            ));
+        }
         let undotted = text.replace("\\.", "_");
         if !undotted.contains('.') && super::is_topic_name(&undotted) {
             return Ok(Self { text: text.to_owned(), matcher: Matcher::Name(text.replace('\\', "")) });

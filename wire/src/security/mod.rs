@@ -49,7 +49,7 @@ impl Security {
     /// Reads the settings, and every certificate and key that they name.
     pub fn from_properties(file: &Properties) -> Result<Self> {
         const PROTOCOL: &str = "security.protocol";
-        const EXPECTED: &str = "expected PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL";
+        const EXPECTED: &str = "expected PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL, without quotes";
         let (tls, sasl) = match file.get(&[PROTOCOL])?.map(|name| name.to_uppercase()).as_deref() {
             Some("PLAINTEXT") => (false, false),
             Some("SSL") => (true, false),
