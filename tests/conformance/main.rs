@@ -30,6 +30,7 @@ use schema::Message;
 use sides::Side;
 use transcript::{compare, error_codes};
 
+/// One sequence of requests, and what came of it.
 pub struct Case {
     name: &'static str,
     /// The APIs whose versions it goes through.
