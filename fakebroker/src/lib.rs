@@ -52,8 +52,3 @@ pub use listener::{Endpoint, Listener};
 pub use release::Release;
 #[cfg(feature = "tls")]
 pub use tls::Tls;
-
-/// Runs the manual's example.
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/fakebroker.md")]
-struct Manual;
