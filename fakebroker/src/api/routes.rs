@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use kafka_protocol::ResponseError::{DelegationTokenAuthDisabled, UnsupportedVersion};
 use kafka_protocol::messages::*;
-use kafka_protocol::protocol::{Message, Request};
+use kafka_protocol::protocol::Message;
 
 use super::Peer;
 use super::codec::malformed;
@@ -139,22 +139,22 @@ routes! {
 /// Answers an API that Kafka has and this broker has not, where its response has room for an error.
 fn refuse(incoming: &Incoming) -> io::Result<Reply> {
     macro_rules! answer {
-        ($request:ty, $error:expr) => {
-            incoming.reply(&<$request as Request>::Response::default().with_error_code($error.code()))
+        ($response:ty, $error:expr) => {
+            incoming.reply(&<$response>::default().with_error_code($error.code()))
         };
     }
     match incoming.key {
-        ApiKey::CreateDelegationToken => answer!(CreateDelegationTokenRequest, DelegationTokenAuthDisabled),
-        ApiKey::RenewDelegationToken => answer!(RenewDelegationTokenRequest, DelegationTokenAuthDisabled),
-        ApiKey::ExpireDelegationToken => answer!(ExpireDelegationTokenRequest, DelegationTokenAuthDisabled),
+        ApiKey::CreateDelegationToken => answer!(CreateDelegationTokenResponse, DelegationTokenAuthDisabled),
+        ApiKey::RenewDelegationToken => answer!(RenewDelegationTokenResponse, DelegationTokenAuthDisabled),
+        ApiKey::ExpireDelegationToken => answer!(ExpireDelegationTokenResponse, DelegationTokenAuthDisabled),
         ApiKey::DescribeDelegationToken => {
-            answer!(DescribeDelegationTokenRequest, DelegationTokenAuthDisabled)
+            answer!(DescribeDelegationTokenResponse, DelegationTokenAuthDisabled)
         }
-        ApiKey::AddRaftVoter => answer!(AddRaftVoterRequest, UnsupportedVersion),
-        ApiKey::RemoveRaftVoter => answer!(RemoveRaftVoterRequest, UnsupportedVersion),
-        ApiKey::UnregisterBroker => answer!(UnregisterBrokerRequest, UnsupportedVersion),
-        ApiKey::UnregisterController => answer!(UnregisterControllerRequest, UnsupportedVersion),
-        ApiKey::StreamsGroupHeartbeat => answer!(StreamsGroupHeartbeatRequest, UnsupportedVersion),
+        ApiKey::AddRaftVoter => answer!(AddRaftVoterResponse, UnsupportedVersion),
+        ApiKey::RemoveRaftVoter => answer!(RemoveRaftVoterResponse, UnsupportedVersion),
+        ApiKey::UnregisterBroker => answer!(UnregisterBrokerResponse, UnsupportedVersion),
+        ApiKey::UnregisterController => answer!(UnregisterControllerResponse, UnsupportedVersion),
+        ApiKey::StreamsGroupHeartbeat => answer!(StreamsGroupHeartbeatResponse, UnsupportedVersion),
         key => Err(malformed(format!("{key:?} is not supported"))),
     }
 }
