@@ -25,6 +25,7 @@ const ALLOW_IF_NO_ACL: &str = "allow.everyone.if.no.acl.found";
 #[must_use]
 pub struct Builder {
     brokers: u16,
+    racks: Vec<String>,
     release: Release,
     cluster_id: Option<String>,
     configs: Vec<(String, String)>,
@@ -38,6 +39,7 @@ impl Default for Builder {
     fn default() -> Self {
         Self {
             brokers: 1,
+            racks: Vec::new(),
             release: Release::default(),
             cluster_id: None,
             configs: Vec::new(),
@@ -50,9 +52,15 @@ impl Default for Builder {
 }
 
 impl Builder {
-    /// How many brokers, 1 by default. Their ids count from 1.
+    /// How many brokers, 1 by default. Their ids count from 1, or from the setting `node.id`.
     pub fn brokers(self, brokers: u16) -> Self {
         Self { brokers, ..self }
+    }
+
+    /// Puts the brokers in these racks, in turn. With the setting `replica.selector.class`, a consumer is sent to
+    /// the replica in its `client.rack`.
+    pub fn racks(self, racks: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { racks: racks.into_iter().map(Into::into).collect(), ..self }
     }
 
     /// Poses as an older Kafka.
@@ -121,7 +129,7 @@ impl Builder {
         let mut state = self.state()?;
         let mut ports = Vec::new();
         for rank in 0..self.brokers {
-            let (id, mut advertised) = (i32::from(rank) + 1, Vec::new());
+            let (id, mut advertised) = (state.configs.first_broker + i32::from(rank), Vec::new());
             for (index, listener) in self.listeners.iter().enumerate() {
                 let address = SocketAddr::new(listener.ip, nth_port(listener.first_port, rank)?);
                 let port = Port::open(id, index, listener.clone(), address)?;
@@ -140,11 +148,28 @@ impl Builder {
                 });
                 ports.push(port);
             }
+            self.identify(&mut state.configs, id, &ports[ports.len() - advertised.len()..], &advertised);
             state
                 .brokers
                 .insert(id, Broker { running: true, advertised, fetch_sessions: Default::default() });
         }
         Ok((state, ports))
+    }
+
+    /// Records the settings that tell one broker from the others.
+    fn identify(&self, configs: &mut Configs, id: i32, ports: &[Port], advertised: &[Address]) {
+        let list = |address: &dyn Fn(usize) -> String| {
+            let each = self.listeners.iter().enumerate();
+            let each = each.map(|(index, listener)| format!("{}://{}", listener.name, address(index)));
+            each.collect::<Vec<_>>().join(",")
+        };
+        configs.set_own(id, "node.id", id.to_string());
+        configs.set_own(id, "broker.id", id.to_string());
+        configs.set_own(id, "listeners", list(&|index| ports[index].address.to_string()));
+        configs.set_own(id, "advertised.listeners", list(&|index| advertised[index].to_string()));
+        if let Some(rack) = self.racks.iter().cycle().nth((id - configs.first_broker) as usize) {
+            configs.set_own(id, "broker.rack", rack.clone());
+        }
     }
 
     fn state(&self) -> Result<State> {
@@ -186,6 +211,8 @@ impl Builder {
             }
             configs.set_static(name, value)?;
         }
+        let first = configs.static_value("node.id").and_then(|id| id.parse().ok());
+        configs.first_broker = first.filter(|id| *id >= 0).unwrap_or(1);
         if self.release >= Release::V4_4 {
             // With eligible leader replicas, the controller records this setting for the whole cluster.
             let in_sync = ("min.insync.replicas".to_owned(), configs.broker("min.insync.replicas"));

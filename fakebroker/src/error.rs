@@ -25,7 +25,7 @@ pub enum Error {
     #[error("cannot start the cluster's thread: {0}")]
     Thread(#[source] io::Error),
     /// No broker has this id.
-    #[error("the cluster has no broker {0}; ids count from 1")]
+    #[error("the cluster has no broker {0}; ids count from 1, or from node.id")]
     UnknownBroker(i32),
     /// No listener has this name or address.
     #[error("the cluster has no listener {0}")]

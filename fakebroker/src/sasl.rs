@@ -26,7 +26,8 @@ pub(crate) enum Exchange {
 
 pub(crate) enum Step {
     Continue(Exchange),
-    LoggedIn(String),
+    /// The user, and for how many milliseconds their token is still good.
+    LoggedIn(String, Option<i64>),
 }
 
 impl Exchange {
@@ -49,7 +50,7 @@ impl Exchange {
                     return None;
                 };
                 let valid = credentials.passwords.get(user)? == password && ["", user].contains(&acting_as);
-                valid.then(|| (Step::LoggedIn(user.to_owned()), String::new()))
+                valid.then(|| (Step::LoggedIn(user.to_owned(), None), String::new()))
             }
             Self::ScramFirst(mechanism) => {
                 let bare = message.strip_prefix("n,")?.split_once(',')?.1;
@@ -79,13 +80,13 @@ impl Exchange {
                     && BASE64_STANDARD.decode(proof).ok()? == expected;
                 let verifier =
                     BASE64_STANDARD.encode(mechanism.sign(&key("Server Key"), transcript.as_bytes()));
-                valid.then(|| (Step::LoggedIn(user), format!("v={verifier}")))
+                valid.then(|| (Step::LoggedIn(user, None), format!("v={verifier}")))
             }
             Self::Bearer => {
                 let (_, token) =
                     message.split('\x01').find_map(|part| part.strip_prefix("auth="))?.split_once(' ')?;
                 Some(match token_subject(token.trim(), now) {
-                    Some(user) => (Step::LoggedIn(user), String::new()),
+                    Some((user, left)) => (Step::LoggedIn(user, Some(left)), String::new()),
                     None => (Step::Continue(Self::BearerRefused), INVALID_TOKEN.to_owned()),
                 })
             }
@@ -98,12 +99,13 @@ fn attribute<'a>(message: &'a str, prefix: &str) -> Option<&'a str> {
     message.split(',').find_map(|part| part.strip_prefix(prefix))
 }
 
-/// The subject of an unexpired JSON web token. Its signature is not checked.
-fn token_subject(token: &str, now: i64) -> Option<String> {
+/// The subject of an unexpired JSON web token, and its time left. Its signature is not checked.
+fn token_subject(token: &str, now: i64) -> Option<(String, i64)> {
     let claims = BASE64_URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?.trim_end_matches('=')).ok()?;
     let claims: serde_json::Value = serde_json::from_slice(&claims).ok()?;
     let subject = claims["sub"].as_str().filter(|subject| !subject.is_empty())?;
-    (claims["exp"].as_f64()? * 1000.0 > now as f64).then(|| subject.to_owned())
+    let left = ((claims["exp"].as_f64()? * 1000.0) as i64).saturating_sub(now);
+    (left > 0).then(|| (subject.to_owned(), left))
 }
 
 #[cfg(test)]
@@ -117,7 +119,7 @@ mod tests {
         for message in messages {
             match exchange.step(message.as_bytes(), credentials, 5000)?.0 {
                 Step::Continue(next) => exchange = next,
-                Step::LoggedIn(user) => return Some(user),
+                Step::LoggedIn(user, _) => return Some(user),
             }
         }
         None

@@ -4,7 +4,7 @@ use kafka_protocol::ResponseError::{MismatchedEndpointType, UnsupportedEndpointT
 use kafka_protocol::messages::describe_cluster_response::DescribeClusterBroker;
 use kafka_protocol::messages::{BrokerId, DescribeClusterRequest, DescribeClusterResponse};
 
-use super::{Call, text};
+use super::{Call, optional, text};
 use crate::acl::Resource;
 use crate::refusal::{Outcome, Refusal, refuse};
 use crate::state::State;
@@ -35,6 +35,7 @@ pub(super) fn handle(
             .with_broker_id(BrokerId(*id))
             .with_host(host)
             .with_port(port)
+            .with_rack(optional(state.rack(*id)))
             .with_is_fenced(!broker.running)
     });
     response

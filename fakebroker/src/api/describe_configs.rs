@@ -9,7 +9,7 @@ use kafka_protocol::protocol::StrBytes;
 
 use super::Call;
 use crate::acl::{Operation, Resource};
-use crate::config::{Entry, Owner, Source};
+use crate::config::{Entry, Owner};
 use crate::refusal::{Outcome, Verdict, refuse};
 use crate::state::{State, check_topic_name};
 
@@ -33,7 +33,7 @@ pub(super) fn handle(
         let keys = resource.configuration_keys.unwrap_or_default();
         let configs = entries
             .filter(|entry| keys.is_empty() || keys.iter().any(|key| key == entry.key.name))
-            .map(|entry| describe(call, entry, request.include_synonyms));
+            .map(|entry| describe(entry, request.include_synonyms));
         DescribeConfigsResult::default()
             .with_error_code(verdict.code())
             .with_error_message(verdict.message())
@@ -79,22 +79,18 @@ pub(super) fn owner(
     }
 }
 
-fn describe(call: &Call, entry: Entry, with_synonyms: bool) -> DescribeConfigsResourceResult {
+fn describe(entry: Entry, with_synonyms: bool) -> DescribeConfigsResourceResult {
     let synonyms = entry.synonyms.into_iter().filter(|_| with_synonyms).map(|synonym| {
         DescribeConfigsSynonym::default()
             .with_name(synonym.name.into())
             .with_value(Some(synonym.value.into()))
             .with_source(synonym.source as i8)
     });
-    let (value, source) = match entry.key.name {
-        "broker.id" | "node.id" => (Some(call.broker.to_string()), Source::Static),
-        _ => (entry.value, entry.source),
-    };
     DescribeConfigsResourceResult::default()
         .with_name(entry.key.name.into())
-        .with_value(value.map(StrBytes::from))
+        .with_value(entry.value.map(StrBytes::from))
         .with_read_only(!entry.key.dynamic)
-        .with_config_source(source as i8)
+        .with_config_source(entry.source as i8)
         .with_synonyms(synonyms.collect())
         .with_config_type(entry.key.kind as i8)
         .with_documentation(None)

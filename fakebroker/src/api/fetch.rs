@@ -1,4 +1,4 @@
-//! Fetch, v4-18. Only the leader serves it, and a replica's fetch is treated as a consumer's.
+//! Fetch, v4-18. Followers serve it only with a replica selector. A replica's fetch is treated as a consumer's.
 
 use std::collections::BTreeSet;
 
@@ -14,7 +14,7 @@ use kafka_protocol::messages::{FetchRequest, FetchResponse};
 
 use super::call::Gate;
 use super::subjects::named;
-use super::{Call, distinct_by, runs};
+use super::{Call, distinct_by, optional, runs};
 use crate::Release;
 use crate::acl::Operation;
 use crate::clock::duration;
@@ -85,13 +85,11 @@ fn read_all<'a>(state: &'a State, call: &Call, request: &FetchRequest, wanted: &
     let mut spent = 0;
     let each = wanted.iter().map(|wanted| {
         let limit = wanted.max_bytes.min(budget.saturating_sub(spent));
-        let read = read(state, call, wanted, request.isolation_level == 1, limit, spent == 0).unwrap_or_else(
-            |error| Read {
-                data: failed(state, call, wanted, error),
-                slice: Slice::default(),
-                cannot_wait: true,
-            },
-        );
+        let read = read(state, call, request, wanted, limit, spent == 0).unwrap_or_else(|error| Read {
+            data: failed(state, call, wanted, error),
+            slice: Slice::default(),
+            cannot_wait: true,
+        });
         spent += read.slice.size;
         read
     });
@@ -101,14 +99,21 @@ fn read_all<'a>(state: &'a State, call: &Call, request: &FetchRequest, wanted: &
 fn read<'a>(
     state: &'a State,
     call: &Call,
+    request: &FetchRequest,
     wanted: &Wanted,
-    committed_only: bool,
     limit: usize,
     is_first: bool,
 ) -> Gate<Read<'a>> {
     let Named { topic, topic_id, index } = &wanted.named;
     let topic = if call.version >= 13 { state.topic_name(*topic_id)? } else { topic };
-    let log = &call.led(state, Operation::Read, topic, *index, wanted.leader_epoch)?.log;
+    let partition = call.partition(state, Operation::Read, topic, *index)?;
+    let may_follow = call.version >= 11 && state.selects_replicas();
+    if may_follow {
+        partition.check_replica(call.broker, wanted.leader_epoch)?;
+    } else {
+        partition.check_leader(call.broker, wanted.leader_epoch)?;
+    }
+    let (log, committed_only) = (&partition.log, request.isolation_level == 1);
     let is_zstd = state.topics[topic].settings.codec == Some(Codec::Zstd);
     if is_zstd && call.version < 10 && state.release < Release::V4_4 {
         return Err(UnsupportedCompressionType);
@@ -131,6 +136,13 @@ fn read<'a>(
     }
     if wanted.offset > log.end() {
         return Err(OffsetOutOfRange);
+    }
+    if may_follow
+        && partition.leader == Some(call.broker)
+        && let Some(replica) = state.nearer_replica(partition, &request.rack_id)
+    {
+        data.preferred_read_replica = replica.into();
+        return Ok(Read { data, slice: Slice::default(), cannot_wait: true });
     }
     let slice = log.read(wanted.offset, log.visible_end(committed_only), limit, is_first);
     if committed_only {
@@ -174,7 +186,11 @@ fn respond(
         answers.iter().map(|data| data.current_leader.leader_id).filter(|id| id.0 >= 0).collect();
     let endpoints = leaders.into_iter().map(|id| {
         let (host, port) = call.address(state, id.0);
-        NodeEndpoint::default().with_node_id(id).with_host(host).with_port(port)
+        NodeEndpoint::default()
+            .with_node_id(id)
+            .with_host(host)
+            .with_port(port)
+            .with_rack(optional(state.rack(id.0)))
     });
     let response =
         FetchResponse::default().with_session_id(session_id).with_node_endpoints(endpoints.collect());
@@ -182,7 +198,8 @@ fn respond(
     let (mut starved, mut served, mut news) = (Vec::new(), Vec::new(), Vec::new());
     for (wanted, data) in wanted.into_iter().zip(answers) {
         let has_records = data.records.as_ref().is_some_and(|records| !records.is_empty());
-        let is_plain = data.error_code == 0 && data.diverging_epoch.epoch == -1;
+        let is_plain =
+            data.error_code == 0 && data.diverging_epoch.epoch == -1 && data.preferred_read_replica == -1;
         let reported =
             is_plain.then_some([data.log_start_offset, data.last_stable_offset, data.high_watermark]);
         if request.session_epoch <= 0 || has_records || !is_plain || reported != wanted.reported {

@@ -18,6 +18,8 @@ pub(crate) struct Peer {
     pub(super) has_shared: bool,
     /// Set by the first login. A later one may not change who the client is.
     has_logged_in: bool,
+    /// When the client must have logged in again, on the timer clock.
+    pub(super) session_end: Option<i64>,
 }
 
 pub(super) enum Login {
@@ -45,6 +47,7 @@ impl Peer {
             connection: fastrand::u64(..),
             has_shared: false,
             has_logged_in: false,
+            session_end: None,
         }
     }
 
@@ -72,12 +75,15 @@ impl Peer {
         let (step, reply) = exchange.step(token, &mut state.credentials, state.now.log)?;
         self.login = match step {
             Step::Continue(exchange) => Login::Exchanging { exchange, bare },
-            Step::LoggedIn(user) => {
+            Step::LoggedIn(user, token_life) => {
                 let principal = format!("User:{user}");
                 if self.has_logged_in && principal != self.identity.principal {
                     return None;
                 }
                 (self.identity.principal, self.has_logged_in) = (principal, true);
+                let longest: i64 = state.configs.broker("connections.max.reauth.ms");
+                let life = token_life.map_or(longest, |life| life.min(longest));
+                self.session_end = (longest > 0).then(|| state.now.timer.saturating_add(life));
                 Login::Done
             }
         };

@@ -31,7 +31,12 @@ pub(super) fn handle(
     }
     let response = SaslAuthenticateResponse::default().with_error_code(verdict.code());
     match verdict {
-        Ok(token) => response.with_auth_bytes(token.into()),
+        Ok(token) => {
+            let end = peer.session_end.filter(|_| peer.is_logged_in());
+            response
+                .with_auth_bytes(token.into())
+                .with_session_lifetime_ms(end.map_or(0, |end| end - state.now.timer))
+        }
         Err(refusal) => response.with_error_message(refusal.message()),
     }
 }

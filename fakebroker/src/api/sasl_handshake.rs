@@ -1,4 +1,4 @@
-//! SaslHandshake, v0-1. Sessions never expire, but a client may log in again.
+//! SaslHandshake, v0-1. A client may log in again, to prolong its session.
 
 use kafka_protocol::ResponseError::{IllegalSaslState, UnsupportedSaslMechanism};
 use kafka_protocol::messages::{SaslHandshakeRequest, SaslHandshakeResponse};

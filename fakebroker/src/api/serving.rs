@@ -54,7 +54,13 @@ pub(crate) async fn serve(shared: &Shared, peer: &mut Peer, frame: Bytes) -> io:
     {
         return Err(malformed(format!("a client sent {key:?} before it logged in with SASL")));
     }
-    let release = shared.lock().release;
+    let (release, now) = {
+        let state = shared.lock();
+        (state.release, state.now.timer)
+    };
+    if peer.is_logged_in() && key != ApiKey::SaslHandshake && peer.session_end.is_some_and(|end| end < now) {
+        return Err(malformed(format!("a client sent {key:?} after its SASL session had expired")));
+    }
     let mut faults = Vec::new();
     if !routes::versions(key, release).is_some_and(|versions| versions.contains(&version)) {
         if key == ApiKey::ApiVersions {

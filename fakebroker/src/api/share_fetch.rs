@@ -10,7 +10,7 @@ use kafka_protocol::messages::{ShareFetchRequest, ShareFetchResponse};
 
 use super::call::Gate;
 use super::share_sessions::{Sharer, redirection};
-use super::{Call, distinct_by, runs};
+use super::{Call, distinct_by, optional, runs};
 use crate::clock::duration;
 use crate::group::assigned::Unit;
 use crate::group::deliveries::Appetite;
@@ -137,7 +137,11 @@ fn respond(state: &State, call: &Call, answers: Answers) -> ShareFetchResponse {
     let response = ShareFetchResponse::default().with_responses(topics.collect());
     let endpoints = leaders.into_iter().map(|id| {
         let (host, port) = call.address(state, id);
-        NodeEndpoint::default().with_node_id(id.into()).with_host(host).with_port(port)
+        NodeEndpoint::default()
+            .with_node_id(id.into())
+            .with_host(host)
+            .with_port(port)
+            .with_rack(optional(state.rack(id)))
     });
     response.with_node_endpoints(endpoints.collect())
 }

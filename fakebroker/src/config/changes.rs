@@ -2,7 +2,7 @@
 
 use kafka_protocol::ResponseError::{InvalidConfig, InvalidRequest};
 
-use super::{Configs, DECIDING_BROKER, FORMAT_VERSION, Kind, Owner, Values, items};
+use super::{Configs, FORMAT_VERSION, Kind, Owner, Values, items};
 use crate::refusal::{Verdict, refuse};
 
 #[derive(Debug, Clone, Copy)]
@@ -54,7 +54,7 @@ impl Configs {
     }
 
     fn check_topic(&self, owner: &Owner, values: &Values) -> Verdict {
-        let number = |name| self.value(values, owner.key(name)?, DECIDING_BROKER)?.parse::<i64>().ok();
+        let number = |name| self.value(values, owner.key(name)?, self.first_broker)?.parse::<i64>().ok();
         if number("min.compaction.lag.ms") > number("max.compaction.lag.ms") {
             return refuse(InvalidConfig, "min.compaction.lag.ms must not exceed max.compaction.lag.ms");
         }
@@ -74,7 +74,7 @@ impl Configs {
                 continue;
             };
             let bound = |side| {
-                self.broker_value(DECIDING_BROKER, &format!("group.{kind}.{side}.{rest}"))?
+                self.broker_value(self.first_broker, &format!("group.{kind}.{side}.{rest}"))?
                     .parse::<i64>()
                     .ok()
             };

@@ -54,9 +54,6 @@ pub(crate) struct Entry {
     pub synonyms: Vec<Synonym>,
 }
 
-/// Brokers share one behaviour, so where their settings differ, this one's decide.
-const DECIDING_BROKER: i32 = 1;
-
 impl Owner {
     pub fn keys(&self) -> &'static [Key] {
         match self {
@@ -88,6 +85,10 @@ pub(crate) struct Configs {
     pub has_old_formats: bool,
     /// What `server.properties` would hold.
     fixed: Values,
+    /// The lines of it that differ from broker to broker.
+    own: BTreeMap<i32, Values>,
+    /// Brokers share one behaviour, so where their settings differ, this one's decide.
+    pub first_broker: i32,
     dynamic: BTreeMap<Owner, Values>,
 }
 
@@ -98,6 +99,10 @@ impl Configs {
             Owner::AllBrokers.key(name).map_or_else(|| Ok(value.to_owned()), |key| key.parse(value))?;
         self.fixed.insert(name.to_owned(), value);
         Ok(())
+    }
+
+    pub fn set_own(&mut self, broker: i32, name: &str, value: String) {
+        self.own.entry(broker).or_default().insert(name.to_owned(), value);
     }
 
     pub fn static_value(&self, name: &str) -> Option<&str> {
@@ -123,12 +128,12 @@ impl Configs {
 
     /// A broker setting in force. Values are checked on the way in, so a known name always parses.
     pub fn broker<T: FromStr + Default>(&self, name: &str) -> T {
-        self.broker_value(DECIDING_BROKER, name).and_then(|value| value.parse().ok()).unwrap_or_default()
+        self.broker_value(self.first_broker, name).and_then(|value| value.parse().ok()).unwrap_or_default()
     }
 
     /// A topic's or a group's setting in force.
     pub fn get<T: FromStr + Default>(&self, owner: &Owner, name: &str) -> T {
-        let value = owner.key(name).and_then(|key| self.value(self.overrides(owner), key, DECIDING_BROKER));
+        let value = owner.key(name).and_then(|key| self.value(self.overrides(owner), key, self.first_broker));
         value.and_then(|value| value.parse().ok()).unwrap_or_default()
     }
 
@@ -168,16 +173,17 @@ impl Configs {
         overrides.get(key.name).cloned().or_else(inherited).or_else(|| key.default.map(str::to_owned))
     }
 
-    fn broker_value(&self, broker: i32, name: &str) -> Option<&str> {
+    pub fn broker_value(&self, broker: i32, name: &str) -> Option<&str> {
         self.layers(broker, name).into_iter().find_map(|(_, value)| value)
     }
 
     fn layers(&self, broker: i32, name: &str) -> [(Source, Option<&str>); 4] {
         let dynamic = |owner| self.overrides(&owner).get(name).map(String::as_str);
+        let own = self.own.get(&broker).and_then(|own| own.get(name)).map(String::as_str);
         [
             (Source::Broker, dynamic(Owner::Broker(broker))),
             (Source::AllBrokers, dynamic(Owner::AllBrokers)),
-            (Source::Static, self.static_value(name)),
+            (Source::Static, own.or_else(|| self.static_value(name))),
             (Source::Default, Owner::AllBrokers.key(name).and_then(|key| key.default)),
         ]
     }

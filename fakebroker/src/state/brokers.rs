@@ -1,5 +1,7 @@
 //! The brokers, and what happens to leadership as they stop and start.
 
+use std::fmt;
+
 use super::{Partition, State, is_internal};
 use crate::fetch_session::FetchSessions;
 
@@ -7,6 +9,13 @@ use crate::fetch_session::FetchSessions;
 pub(crate) struct Address {
     pub host: String,
     pub port: u16,
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { host, port } = self;
+        if host.contains(':') { write!(f, "[{host}]:{port}") } else { write!(f, "{host}:{port}") }
+    }
 }
 
 pub(crate) struct Broker {
@@ -23,6 +32,21 @@ impl State {
 
     pub fn offline_replicas(&self, partition: &Partition) -> Vec<i32> {
         partition.replicas.iter().copied().filter(|id| !self.brokers[id].running).collect()
+    }
+
+    pub fn rack(&self, broker: i32) -> Option<&str> {
+        self.configs.broker_value(broker, "broker.rack")
+    }
+
+    /// Any selector is taken for Kafka's `RackAwareReplicaSelector`.
+    pub fn selects_replicas(&self) -> bool {
+        self.configs.static_value("replica.selector.class").is_some_and(|class| !class.is_empty())
+    }
+
+    /// The follower that a consumer in `rack` should read from, if the leader is in another rack.
+    pub fn nearer_replica(&self, partition: &Partition, rack: &str) -> Option<i32> {
+        let is_near = |id: &i32| !rack.is_empty() && self.rack(*id) == Some(rack);
+        partition.in_sync.iter().copied().find(is_near).filter(|_| !partition.leader.iter().any(is_near))
     }
 
     pub fn controller(&self) -> i32 {

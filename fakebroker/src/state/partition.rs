@@ -50,11 +50,17 @@ impl Partition {
 
     /// Whether `broker` may serve a client that believes the leader epoch to be `epoch` (-1 if it does not say).
     pub fn check_leader(&self, broker: i32, epoch: i32) -> Result<(), ResponseError> {
+        self.check_replica(broker, epoch)?;
+        if self.leader == Some(broker) { Ok(()) } else { Err(NotLeaderOrFollower) }
+    }
+
+    /// The same, for a read that a follower may serve.
+    pub fn check_replica(&self, broker: i32, epoch: i32) -> Result<(), ResponseError> {
         match epoch.cmp(&self.epoch()) {
             _ if !self.replicas.contains(&broker) => Err(NotLeaderOrFollower),
             Ordering::Less if epoch != -1 => Err(FencedLeaderEpoch),
             Ordering::Greater => Err(UnknownLeaderEpoch),
-            _ if self.leader != Some(broker) => Err(NotLeaderOrFollower),
+            _ if !self.in_sync.contains(&broker) => Err(NotLeaderOrFollower),
             _ => Ok(()),
         }
     }

@@ -2,11 +2,13 @@
 
 #[cfg(feature = "cli")]
 mod binary;
+mod brokers;
 mod controls;
 mod faults;
 mod hostile;
 mod librdkafka;
 mod raw;
+mod sessions;
 mod share_groups;
 #[cfg(feature = "tls")]
 mod tls;

@@ -17,7 +17,12 @@ pub struct Raw(pub TcpStream);
 
 impl Raw {
     pub fn connect(cluster: &Cluster) -> Self {
-        let stream = TcpStream::connect(cluster.endpoints()[0].address).unwrap();
+        Self::connect_to(cluster, cluster.endpoints()[0].broker)
+    }
+
+    pub fn connect_to(cluster: &Cluster, broker: i32) -> Self {
+        let endpoint = cluster.endpoints().into_iter().find(|endpoint| endpoint.broker == broker).unwrap();
+        let stream = TcpStream::connect(endpoint.address).unwrap();
         stream.set_read_timeout(Some(PATIENCE)).unwrap();
         Self(stream)
     }

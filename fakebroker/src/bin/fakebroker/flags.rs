@@ -26,6 +26,9 @@ pub struct Flags {
     /// How many brokers [default: 1]
     #[arg(long, short, value_name = "N")]
     brokers: Option<u16>,
+    /// The racks to put the brokers in, in turn
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    racks: Option<Vec<String>>,
     /// The address to listen on [default: 127.0.0.1]
     #[arg(long, value_name = "IP")]
     bind: Option<IpAddr>,
@@ -94,6 +97,7 @@ impl Flags {
     pub fn into_setup(self) -> Result<Setup> {
         let mut setup = self.file.as_deref().map_or_else(|| Ok(Setup::default()), Setup::read)?;
         setup.brokers = self.brokers.or(setup.brokers);
+        setup.racks = self.racks.unwrap_or(setup.racks);
         setup.bind = self.bind.or(setup.bind);
         setup.http_port = self.http_port.or(setup.http_port);
         setup.release = self.release.or(setup.release);

@@ -20,6 +20,7 @@ const MAX_FILE_SIZE: ByteSize = ByteSize::mib(16);
 #[serde(default, deny_unknown_fields)]
 pub struct Setup {
     pub brokers: Option<u16>,
+    pub racks: Vec<String>,
     pub bind: Option<IpAddr>,
     pub http_port: Option<u16>,
     pub release: Option<String>,
@@ -99,7 +100,7 @@ impl Setup {
     }
 
     fn builder(&self) -> Result<Builder> {
-        let mut builder = Cluster::builder().brokers(self.brokers.unwrap_or(1));
+        let mut builder = Cluster::builder().brokers(self.brokers.unwrap_or(1)).racks(&self.racks);
         builder = self.config.iter().fold(builder, |builder, (name, value)| builder.config(name, value));
         builder = self.users.iter().fold(builder, |builder, (name, password)| builder.user(name, password));
         builder = self.super_users.iter().fold(builder, Builder::super_user);
