@@ -10,11 +10,11 @@ use rdkafka::{ClientContext, Message};
 
 use super::record::Drafts;
 use super::{Ledger, Stop, client_config};
-use crate::Result;
 use crate::backend::Access;
 use crate::error::ensure;
 use crate::history::{Answer, Standing, TopicPartition, Write, WriteId};
 use crate::scenario::{Format, Produce, Transactions, Writes};
+use crate::{Error, Result};
 
 const DEFAULT_BATCH: u32 = 200;
 /// Bounds the memory of a producer that is faster than its broker.
@@ -172,7 +172,7 @@ impl Writer {
             self.open.push(record.delivery_opaque);
         }
         let id = record.delivery_opaque;
-        self.client.send(record).map_err(|(cause, _)| format!("a write was refused: {cause}"))?;
+        self.client.send(record).map_err(|(cause, _)| self.refused(&cause))?;
         if id.is_multiple_of(64) {
             self.drain_to(MOST_IN_FLIGHT)?;
         }
@@ -189,7 +189,15 @@ impl Writer {
             }
         }
         let refusal = self.client.context().refusal.lock().unwrap().take();
-        refusal.map_or(Ok(()), |cause| Err(format!("a write was refused: {cause}").into()))
+        refusal.map_or(Ok(()), |cause| Err(self.refused(&cause)))
+    }
+
+    /// After a fatal error, that is the cause of every refusal.
+    fn refused(&self, cause: &KafkaError) -> Error {
+        match self.client.client().fatal_error() {
+            Some((code, detail)) => format!("a write was refused: {code}: {detail}").into(),
+            None => format!("a write was refused: {cause}").into(),
+        }
     }
 
     fn drain_to(&self, in_flight: i32) -> Result<()> {
@@ -271,7 +279,13 @@ impl ProducerContext for Answers {
                 {
                     history.writes[id].answer = Answer::Failed;
                 }
-                self.refusal.lock().unwrap().get_or_insert(cause.clone());
+                // One refusal purges the other writes, and their answers may come before its own.
+                let is_purge =
+                    |it: &KafkaError| matches!(it.rdkafka_error_code(), Some(PurgeQueue | PurgeInflight));
+                let mut refusal = self.refusal.lock().unwrap();
+                if refusal.as_ref().is_none_or(is_purge) {
+                    *refusal = Some(cause.clone());
+                }
             }
         }
     }
