@@ -86,7 +86,7 @@ async fn existing_clusters_are_left_as_they_were_found_even_after_ctrl_c() {
     let said = desk
         .cutover(&[&staging[..], &["small.yaml", "--faults", "replies-lost,target-broker-crash"]].concat());
     said.exits(0).says("2 passed, 0 failed, 1 skipped").says("leaves brokers alone");
-    assert!(before == [contents(&source).await, contents(&target).await]);
+    assert_eq!(before, [contents(&source).await, contents(&target).await]);
 
     let mut endless = Command::new(CUTOVER);
     let mut endless =
@@ -98,5 +98,5 @@ async fn existing_clusters_are_left_as_they_were_found_even_after_ctrl_c() {
     }
     kill(Pid::from_raw(endless.id() as i32), Signal::SIGINT).unwrap();
     assert_eq!(endless.wait().unwrap().code(), Some(1));
-    assert!(before == [contents(&source).await, contents(&target).await]);
+    assert_eq!(before, [contents(&source).await, contents(&target).await]);
 }

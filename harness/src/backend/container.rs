@@ -179,7 +179,7 @@ impl Brokers for Lent {
     fn release<'a>(&'a self, admin: &'a Cluster) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move {
             let Some(prefix) = &self.prefix else { return Ok(()) };
-            remove_prefixed(admin, prefix).await
+            remove_prefixed(admin, prefix).await.map(drop)
         })
     }
 

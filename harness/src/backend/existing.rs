@@ -9,6 +9,7 @@ use futures_util::future::BoxFuture;
 
 use super::{Access, Backend, Brokers, Pace, is_under, needs_special_brokers, remove_prefixed};
 use crate::Result;
+use crate::error::ensure;
 use crate::scenario::{Scenario, Side, Step, Wait};
 
 /// A group cannot be deleted until the sessions of its killed members have run out.
@@ -142,25 +143,34 @@ impl Brokers for Share {
 impl Share {
     async fn tidy(&self) -> Result<()> {
         let cluster = Cluster::connect(self.access.client_config(self.side)?).await?;
+        let began = Instant::now();
+        self.remove_all(&cluster).await?;
+        // A request of a process that was just killed can still create something, so the last round finds nothing.
+        loop {
+            tokio::time::sleep(Duration::from_millis(300)).await;
+            if !self.remove_all(&cluster).await? {
+                return Ok(());
+            }
+            ensure!(began.elapsed() < SESSIONS_END, "a group of the rehearsal still has members");
+        }
+    }
+
+    /// Removes what it can, and says whether it found anything.
+    async fn remove_all(&self, cluster: &Cluster) -> Result<bool> {
+        let is_ours = |name: &str| is_under(name, &self.prefix);
         let acls = match cluster.acls().await {
             Err(error) if error.is_denied() => None,
             acls => acls?,
         };
-        let acls = acls.into_iter().flatten().filter(|acl| is_under(&acl.resource.name, &self.prefix));
-        cluster.delete_acls(&Vec::from_iter(acls)).await?;
-        remove_prefixed(&cluster, &self.prefix).await?;
-
-        let began = Instant::now();
-        loop {
-            let groups = cluster.list_groups().await?.into_keys().filter(|name| is_under(name, &self.prefix));
-            let deleted = cluster.delete_groups(BTreeSet::from_iter(groups)).await;
-            match deleted.into_values().find_map(Result::err) {
-                None => return Ok(()),
-                Some(error) if error.is_denied() || began.elapsed() > SESSIONS_END => {
-                    return Err(error.into());
-                }
-                Some(_) => tokio::time::sleep(Duration::from_millis(500)).await,
-            }
+        let acls = Vec::from_iter(acls.into_iter().flatten().filter(|acl| is_ours(&acl.resource.name)));
+        cluster.delete_acls(&acls).await?;
+        let topics = remove_prefixed(cluster, &self.prefix).await?;
+        let groups = cluster.list_groups().await?.into_keys().filter(|name| is_ours(name));
+        let groups = cluster.delete_groups(BTreeSet::from_iter(groups)).await;
+        let found = acls.len() + topics + groups.len();
+        match groups.into_values().filter_map(Result::err).find(|error| error.is_denied()) {
+            Some(error) => Err(error.into()),
+            None => Ok(found > 0),
         }
     }
 }

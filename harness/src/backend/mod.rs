@@ -187,10 +187,10 @@ fn is_under(name: &str, prefix: &str) -> bool {
     name.contains(prefix)
 }
 
-/// Deletes one rehearsal's topics.
-async fn remove_prefixed(cluster: &Cluster, prefix: &str) -> Result<()> {
+/// Deletes one rehearsal's topics, and counts them.
+async fn remove_prefixed(cluster: &Cluster, prefix: &str) -> Result<usize> {
     let metadata = cluster.metadata().await?;
     let ours = metadata.topics.keys().filter(|name| is_under(name, prefix));
     let deleted = cluster.delete_topics(&Vec::from_iter(ours.map(ToString::to_string))).await?;
-    Ok(deleted.into_values().try_for_each(|deleted| deleted)?)
+    Ok(deleted.into_values().try_fold(0, |count, deleted| deleted.map(|()| count + 1))?)
 }

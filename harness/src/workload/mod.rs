@@ -79,6 +79,8 @@ fn client_config(access: &Access) -> ClientConfig {
         .set_log_level(RDKafkaLogLevel::Critical)
         .set("bootstrap.servers", &access.bootstrap)
         .set("client.id", "cutover-workload")
+        // A producer that is still stopping must not bring back a topic that the rehearsal has removed.
+        .set("allow.auto.create.topics", "false")
         .set("enable.metrics.push", "false")
         .set("socket.nagle.disable", "true")
         .set("reconnect.backoff.ms", "20")

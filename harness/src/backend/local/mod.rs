@@ -154,7 +154,7 @@ impl Brokers for Lent {
             for broker in (0..self.brokers).filter(|&broker| self.kafka.pid(broker).is_none()) {
                 self.restart(broker, admin).await?;
             }
-            super::remove_prefixed(admin, prefix).await
+            super::remove_prefixed(admin, prefix).await.map(drop)
         })
     }
 
