@@ -9,12 +9,7 @@ use crate::{Error, Result};
 
 /// Reads and parses the file at `path`.
 pub fn load<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    let text = read(path)?;
-    // What a failed export leaves must not pass for a file that asks for every default.
-    if text.lines().all(|line| line.trim().is_empty() || line.trim_start().starts_with('#')) {
-        return Err(Error::Input(format!("{}: the file is empty", path.display())));
-    }
-    parse(&text, &path.display().to_string())
+    parse(&read(path)?, &path.display().to_string())
 }
 
 /// The text of a file that a user wrote.
@@ -24,6 +19,10 @@ pub fn read(path: &Path) -> Result<String> {
 
 /// Parses `text`. An error starts with `origin:line:column`.
 pub fn parse<T: DeserializeOwned>(text: &str, origin: &str) -> Result<T> {
+    // What a failed export leaves must not pass for a file that asks for every default.
+    if text.lines().all(|line| line.trim().is_empty() || line.trim_start().starts_with('#')) {
+        return Err(Error::Input(format!("{origin}: the file is empty")));
+    }
     serde_saphyr::from_str(text).map_err(|error| explain(&error, text, origin))
 }
 
@@ -42,8 +41,15 @@ fn explain(error: &serde_saphyr::Error, text: &str, origin: &str) -> Error {
     let message = error.without_snippet().render_with_formatter(&UserMessageFormatter);
     let plainer = [
         ("invalid type: unit value", "the value is missing"),
+        ("null is not allowed here", "the value is missing"),
         ("invalid boolean", "expected true or false"),
-        ("invalid u8", "expected a number from 1 to 255, without quotes"),
+        ("invalid u8", "expected a whole number up to 255, without quotes"),
+        ("invalid u16", "expected a whole number up to 65535, without quotes"),
+        ("invalid u32", "expected a whole number up to 4294967295, without quotes"),
+        ("invalid u64", "expected a whole number, without quotes"),
+        ("invalid i32", "expected a whole number up to 2147483647, without quotes"),
+        ("invalid i64", "expected a whole number, without quotes"),
+        ("recursion limit exceeded", "it is nested more than 64 levels deep"),
         ("a nonzero u8", "a number from 1 to 255"),
     ];
     let message = plainer.iter().fold(message, |message, (jargon, plain)| message.replace(jargon, plain));
