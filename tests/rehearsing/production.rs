@@ -41,7 +41,7 @@ pub enum Site {
 
 impl Site {
     pub fn fake(brokers: u16) -> Self {
-        let builder = fakebroker::Cluster::builder().brokers(brokers).user(USER, &password_of(USER));
+        let builder = fakebroker::Cluster::builder().brokers(brokers).user(USER, password_of(USER));
         let builder =
             builder.listener(Listener::named("OPEN")).listener(Listener::named(SASL_LISTENER).sasl());
         Self::Fake(builder.super_user("ANONYMOUS").enforce_acls().start().unwrap())

@@ -73,7 +73,7 @@ impl FakeBrokers {
             builder = scenario
                 .users()
                 .into_iter()
-                .fold(builder, |builder, user| builder.user(user, &password_of(user)));
+                .fold(builder, |builder, user| builder.user(user, password_of(user)));
         }
         let cluster = builder.start()?;
         let sasl = shape.acls.is_some().then(|| cluster.bootstrap_of(SASL)).transpose()?;

@@ -140,7 +140,7 @@ impl Survey {
             let mut commits =
                 commits.or_else(|error| if error.is_denied() { Ok(Commits::new()) } else { Err(error) })?;
             commits.retain(|partition, _| self.topics.contains_key(&*partition.topic));
-            groups.extend((!commits.is_empty()).then(|| (name, Group { commits, has_members: false })));
+            groups.extend((!commits.is_empty()).then_some((name, Group { commits, has_members: false })));
         }
         if self.side == Side::Target {
             for (name, group) in cluster.describe_groups(names).await {
