@@ -182,7 +182,7 @@ impl Broker {
             }
             consumer.assign(&partitions)?;
             for _ in 0..held.min(left) {
-                consumer.poll(PATIENCE).ok_or("no record came")??;
+                receive(&consumer)?;
             }
             left -= held;
         }
@@ -193,9 +193,20 @@ impl Broker {
         let started = Instant::now();
         let consumer = self.consumer(group)?;
         consumer.subscribe(&[TOPIC])?;
-        consumer.poll(PATIENCE).ok_or("no record came")??;
+        receive(&consumer)?;
         Ok(started.elapsed())
     }
+}
+
+/// A poll also returns, empty-handed, after an event such as a rebalance.
+fn receive(consumer: &BaseConsumer) -> Result {
+    let deadline = Instant::now() + PATIENCE;
+    while Instant::now() < deadline {
+        if consumer.poll(PATIENCE).transpose()?.is_some() {
+            return Ok(());
+        }
+    }
+    Err("no record came".into())
 }
 
 impl Drop for Broker {
