@@ -5,7 +5,8 @@
 //! ```
 //!
 //! Each broker runs in a process of its own, so that its CPU is its own. A program must start one broker, print
-//! its address, and then print `first answer after 1.2ms` on standard error, timed from inside.
+//! its address, and then print `first answer after 1.2ms` on standard error, timed from inside. It may add
+//! `, later 0.3ms` for further clusters in the same process.
 
 use std::error::Error;
 use std::io::{BufRead, BufReader, Read, Write};
@@ -46,11 +47,17 @@ fn main() -> Result {
     programs.extend(others.map(|line| (&**line, line.split_whitespace().collect())));
 
     println!(
-        "| Broker | Start to first answer | A new group's first record | Produce, CPU a GB | Fetch, CPU a GB |"
+        "| Broker | Start to first answer: first cluster, later ones | A new group's first record | Produce, CPU a GB | Fetch, CPU a GB |"
     );
     println!("|---|---|---|---|---|");
     for (name, program) in programs {
-        let start = median(51, || Ok(Broker::start(&program)?.first_answer))?;
+        let runs =
+            (0..51).map(|_| Ok(Broker::start(&program)?.starts.clone())).collect::<Result<Vec<_>>>()?;
+        let column = |index: usize| {
+            let mut times = runs.iter().map(|run| run[index]);
+            median(runs.len(), || Ok(times.next().unwrap_or_default()))
+        };
+        let start = (0..runs[0].len()).map(column).collect::<Result<Vec<_>>>()?;
         let broker = Broker::start(&program)?;
         broker.create_topic()?;
         let produce = broker.cpu_for(|| broker.produce())?;
@@ -68,6 +75,12 @@ fn median(count: usize, measure: impl FnMut() -> Result<Duration>) -> Result<Dur
     Ok(times[count / 2])
 }
 
+fn parse_duration(text: &str) -> Result<Duration> {
+    let (number, unit) =
+        text.strip_suffix("µs").map_or((text.trim_end_matches("ms"), 1e-3), |number| (number, 1e-6));
+    Ok(Duration::from_secs_f64(number.parse::<f64>()? * unit))
+}
+
 fn ask_for_versions(address: &str) -> Result {
     let mut socket = TcpStream::connect(address)?;
     socket.write_all(b"\0\0\0\x0a\0\x12\0\0\0\0\0\x01\0\0")?;
@@ -77,26 +90,30 @@ fn ask_for_versions(address: &str) -> Result {
 }
 
 fn serve_fake() -> Result {
-    let started = Instant::now();
-    let cluster = Cluster::start()?;
-    announce(&cluster.bootstrap(), started)?;
+    let _cluster = announce(|| Ok(Cluster::start()?), Cluster::bootstrap)?;
     stay()
 }
 
 fn serve_mock() -> Result {
-    let started = Instant::now();
-    let cluster = MockCluster::new(1)?;
-    announce(&cluster.bootstrap_servers(), started)?;
+    let cluster = announce(|| Ok(MockCluster::new(1)?), MockCluster::bootstrap_servers)?;
     // It has no CreateTopics.
     cluster.create_topic(TOPIC, PARTITIONS, 1)?;
     stay()
 }
 
-fn announce(address: &str, started: Instant) -> Result {
-    ask_for_versions(address)?;
-    eprintln!("first answer after {:?}", started.elapsed());
-    println!("{address}");
-    Ok(())
+/// Times the process's first cluster, which also pays for loading the code, and then some more.
+fn announce<C>(start: impl Fn() -> Result<C>, address: impl Fn(&C) -> String) -> Result<C> {
+    let timed = || -> Result<_> {
+        let started = Instant::now();
+        let cluster = start()?;
+        ask_for_versions(&address(&cluster))?;
+        Ok((started.elapsed(), cluster))
+    };
+    let (first, cluster) = timed()?;
+    let later = median(5, || Ok(timed()?.0))?;
+    println!("{}", address(&cluster));
+    eprintln!("first answer after {first:?}, later {later:?}");
+    Ok(cluster)
 }
 
 /// Returns when the benchmark has gone.
@@ -108,22 +125,20 @@ fn stay() -> Result {
 struct Broker {
     process: Child,
     config: ClientConfig,
-    first_answer: Duration,
+    /// The time to the first answer of the first cluster and, if the program says, of later ones.
+    starts: Vec<Duration>,
 }
 
 impl Broker {
     fn start(program: &[&str]) -> Result<Self> {
         let mut command = Command::new(program[0]);
         command.args(&program[1..]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut broker =
-            Self { process: command.spawn()?, config: ClientConfig::new(), first_answer: Duration::ZERO };
+        let mut broker = Self { process: command.spawn()?, config: ClientConfig::new(), starts: Vec::new() };
         let (mut address, mut timing) = (String::new(), String::new());
         BufReader::new(broker.process.stdout.as_mut().ok_or("no output")?).read_line(&mut address)?;
         BufReader::new(broker.process.stderr.as_mut().ok_or("no output")?).read_line(&mut timing)?;
         let timing = timing.trim().trim_start_matches("first answer after ");
-        let (number, unit) =
-            timing.strip_suffix("µs").map_or((timing.trim_end_matches("ms"), 1e-3), |number| (number, 1e-6));
-        broker.first_answer = Duration::from_secs_f64(number.parse::<f64>()? * unit);
+        broker.starts = timing.split(", later ").map(parse_duration).collect::<Result<_>>()?;
         broker.config.set("bootstrap.servers", address.trim());
         Ok(broker)
     }
