@@ -33,6 +33,16 @@ pub fn excuse(api: &str, real: &mut Value, fake: &mut Value) {
             real["Topics"][0]["Partitions"][0]["LeaderId"] =
                 fake["Topics"][0]["Partitions"][0]["LeaderId"].clone();
         }
+        // Both count down to the token's expiry, but they are not asked at the same moment.
+        "SaslAuthenticate" => {
+            const SLACK_MS: u64 = 600_000;
+            if let (Some(ours @ 1..), Some(theirs @ 1..)) =
+                (real["SessionLifetimeMs"].as_u64(), fake["SessionLifetimeMs"].as_u64())
+                && ours.abs_diff(theirs) < SLACK_MS
+            {
+                real["SessionLifetimeMs"] = theirs.into();
+            }
+        }
         // It has no metadata log.
         "DescribeQuorum" => {
             for offset in ["HighWatermark", "CurrentVoters/0/LogEndOffset"] {

@@ -82,8 +82,8 @@ impl Peer {
                 }
                 (self.identity.principal, self.has_logged_in) = (principal, true);
                 let longest: i64 = state.configs.broker("connections.max.reauth.ms");
-                let life = token_life.map_or(longest, |life| life.min(longest));
-                self.session_end = (longest > 0).then(|| state.now.timer.saturating_add(life));
+                let life = token_life.into_iter().chain((longest > 0).then_some(longest)).min();
+                self.session_end = life.map(|life| state.now.timer.saturating_add(life));
                 Login::Done
             }
         };

@@ -70,7 +70,9 @@ fn begin<'a>(
     let only_acknowledges = epoch == CLOSE_SESSION || request.is_renew_ack || request.max_records == 0;
     let units = if only_acknowledges { Vec::new() } else { session.units.clone() };
 
-    let answers = named().map(|(unit, asked)| {
+    // After a session's first answer, a partition is mentioned only when there is something to say.
+    let due = named().filter(|(_, asked)| epoch == OPEN_SESSION || !asked.acknowledgement_batches.is_empty());
+    let answers = due.map(|(unit, asked)| {
         let batches = asked.acknowledgement_batches.iter();
         let acks: Vec<_> = batches
             .map(|batch| (batch.first_offset..=batch.last_offset, &batch.acknowledge_types[..]))

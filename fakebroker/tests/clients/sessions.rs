@@ -43,15 +43,16 @@ fn an_expired_session_is_good_only_for_logging_in_again() {
 
 #[test]
 fn a_session_does_not_outlast_its_token() {
-    let cluster = cluster(10 * DAY);
     let expiry = (SystemTime::UNIX_EPOCH.elapsed().unwrap() + 2 * DAY).as_secs();
     let claims = BASE64_URL_SAFE_NO_PAD.encode(format!(r#"{{"sub":"app","exp":{expiry}}}"#));
     let token = format!("n,,\x01auth=Bearer e30.{claims}.\x01\x01");
-    assert!((DAY..3 * DAY).contains(&log_in(&mut Raw::connect(&cluster), "OAUTHBEARER", &token)));
+    for cluster in [Duration::ZERO, 10 * DAY].map(cluster) {
+        assert!((DAY..3 * DAY).contains(&log_in(&mut Raw::connect(&cluster), "OAUTHBEARER", &token)));
+    }
 }
 
 #[test]
-fn by_default_a_session_never_ends() {
+fn by_default_a_password_session_never_ends() {
     let cluster = cluster(Duration::ZERO);
     let mut raw = Raw::connect(&cluster);
     assert_eq!(log_in(&mut raw, "PLAIN", "\0app\0secret"), Duration::ZERO);

@@ -62,6 +62,25 @@ pub fn consumer_group_life(run: &mut Run) {
     describe(run, &run.name("absent"));
 }
 
+/// Each newcomer takes partitions from those before it.
+pub fn uniform_assignment(run: &mut Run) {
+    let (group, topic) = (run.name("g"), run.topic("t", 6, &[]));
+    for member in ["a", "b", "c"] {
+        run.send(BEAT, with(&joining(&group, member, &topic), json!({"ServerAssignor": "uniform"})));
+        describe(run, &group);
+    }
+}
+
+pub fn pattern_subscriptions(run: &mut Run) {
+    let (group, named, matched) = (run.name("g"), run.topic("named", 1, &[]), run.topic("matched", 2, &[]));
+    let pattern = json!({"SubscribedTopicRegex": format!("{matched}.*")});
+    let joined = run.send(BEAT, with(&joining(&group, "a", &named), pattern));
+    let beat = json!({"GroupId": group, "MemberId": "a", "MemberEpoch": joined["MemberEpoch"]});
+    let resolved = run.until(BEAT, beat, |reply| reply["Assignment"].is_object());
+    run.keep(BEAT, json!({}), resolved);
+    describe(run, &group);
+}
+
 pub fn consumer_group_refusals(run: &mut Run) {
     let (group, topic) = (run.name("g"), run.topic("t", 1, &[]));
     let request = joining(&group, "a", &topic);

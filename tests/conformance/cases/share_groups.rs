@@ -100,6 +100,20 @@ pub fn share_fetch_sizes(run: &mut Run) {
     }
 }
 
+/// Which partitions an answer mentions when none has records.
+pub fn idle_share_fetches(run: &mut Run) {
+    let (group, topic) = (run.name("g"), run.topic("t", 1, &[]));
+    join(run, &group, &topic);
+    let fetch = |epoch: usize, partitions: &[i32]| {
+        let partitions: Value = partitions.iter().map(|index| json!({"PartitionIndex": index})).collect();
+        json!({"GroupId": group, "MemberId": "member", "ShareSessionEpoch": epoch, "MaxWaitMs": 200,
+            "MaxRecords": 100, "BatchSize": 100, "Topics": [{"TopicId": topic, "Partitions": partitions}]})
+    };
+    for (epoch, partitions) in [&[0][..], &[0], &[]].into_iter().enumerate() {
+        run.send("ShareFetch", fetch(epoch, partitions));
+    }
+}
+
 pub fn share_offsets(run: &mut Run) {
     let (group, topic, absent) = (run.name("g"), run.topic("t", 2, &[]), run.name("absent"));
     run.produce(&topic, 0, &batch(5));

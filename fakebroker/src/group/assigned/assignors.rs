@@ -90,6 +90,9 @@ fn uniform(demands: &[Demand], before: &[BTreeSet<Unit>]) -> Vec<(Unit, usize)> 
     }
     // Orphans first: placing them may be all the balancing that is needed.
     slots.sort_by_key(|(_, _, owner)| owner.is_some());
+    // As in Kafka, a member with too many keeps its lowest partitions.
+    let orphans = slots.partition_point(|(_, _, owner)| owner.is_none());
+    slots[orphans..].reverse();
     let mut has_moved = true;
     while mem::take(&mut has_moved) {
         for (_, takers, owner) in &mut slots {

@@ -69,8 +69,14 @@ impl AssignedGroup {
         member.assignor = beat.assignor.or(member.assignor);
         member.rebalance_timeout = beat.rebalance_timeout.unwrap_or(member.rebalance_timeout);
         member.names = beat.names.unwrap_or(member.names);
+        // Kafka resolves a pattern that is new to the group only after it has answered.
+        let is_resolved = beat.pattern.iter().flatten().all(|new| {
+            let mut known = self.members.values().chain([&member]).flat_map(|member| &member.pattern);
+            known.any(|pattern| pattern.source == new.source)
+        });
         member.pattern = beat.pattern.unwrap_or(member.pattern);
-        member.matched = member.pattern.as_ref().map(terms.search).unwrap_or_default();
+        member.matched =
+            member.pattern.as_ref().filter(|_| is_resolved).map(terms.search).unwrap_or_default();
         (member.client, member.session_timeout, member.heard_at) = (beat.client, terms.session_timeout, now);
 
         let has_changed = is_new || assignor != member.assignor || !member.topics().eq(&topics);
