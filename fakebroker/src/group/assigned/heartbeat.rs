@@ -77,6 +77,9 @@ impl AssignedGroup {
         member.pattern = beat.pattern.unwrap_or(member.pattern);
         member.matched =
             member.pattern.as_ref().filter(|_| is_resolved).map(terms.search).unwrap_or_default();
+        if is_resolved {
+            self.share_matches(&member);
+        }
         (member.client, member.session_timeout, member.heard_at) = (beat.client, terms.session_timeout, now);
 
         let has_changed = is_new || assignor != member.assignor || !member.topics().eq(&topics);
@@ -134,6 +137,16 @@ impl AssignedGroup {
                 Err(GroupMaxSizeReached)
             }
             None => Ok(self.members.remove(&beat.member_id)),
+        }
+    }
+
+    /// A pattern matches the same topics for the whole group, or its first member would briefly get all of them.
+    fn share_matches(&mut self, from: &Member) {
+        let Some(pattern) = &from.pattern else { return };
+        for member in self.members.values_mut() {
+            if member.pattern.as_ref().is_some_and(|own| own.source == pattern.source) {
+                member.matched.clone_from(&from.matched);
+            }
         }
     }
 

@@ -27,7 +27,7 @@ pub(crate) struct Member {
     pub client: Client,
     pub names: BTreeSet<String>,
     pub pattern: Option<Pattern>,
-    /// The topics that `pattern` matched at the member's last heartbeat.
+    /// The topics that `pattern` matched at the last heartbeat of a member that has it.
     matched: BTreeSet<String>,
     assignor: Option<Assignor>,
     /// What it may read, and the epoch from which it may.

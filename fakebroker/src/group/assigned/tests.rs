@@ -55,6 +55,20 @@ proptest! {
 }
 
 #[test]
+fn a_new_topic_is_divided_at_once_among_the_members_whose_pattern_it_matches() {
+    let mut group = AssignedGroup::new(Assignor::Uniform);
+    let mut join = |id: &str, topics: &[&str]| {
+        let search = |_: &Pattern| topics.iter().map(|name| (*name).to_owned()).collect();
+        let terms =
+            Terms { session_timeout: 1000, max_size: 2, look_up: &|_| Some((TOPIC, 4)), search: &search };
+        let pattern = Some(Pattern::new("t.*").ok());
+        let beat = Heartbeat { member_id: id.into(), pattern, ..Heartbeat::default() };
+        group.heartbeat(beat, &terms, 0).unwrap().assignment.unwrap().len()
+    };
+    assert_eq!([join("a", &[]), join("b", &[]), join("a", &["t"]), join("b", &["t"])], [0, 0, 2, 2]);
+}
+
+#[test]
 fn a_member_that_does_not_give_partitions_up_in_time_is_removed() {
     let (mut group, [mut slow, mut eager]) =
         (AssignedGroup::new(Assignor::Uniform), <[Reader; 2]>::default());
