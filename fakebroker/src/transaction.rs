@@ -143,7 +143,7 @@ impl Transaction {
     }
 
     /// The second protocol: every end raises the epoch, and an abort needs no open transaction.
-    pub fn end_v2(&mut self, producer: Producer, commit: bool) -> Result<(), ResponseError> {
+    pub fn end_v2(&mut self, producer: Producer, commit: bool, now: Now) -> Result<(), ResponseError> {
         let one_behind = Producer { epoch: producer.epoch.saturating_add(1), ..producer } == self.producer;
         if one_behind || Some(producer) == self.previous {
             match self.stage {
@@ -154,8 +154,11 @@ impl Transaction {
             }
         }
         self.check(producer)?;
-        if commit && self.stage != Stage::Ongoing {
-            return Err(InvalidTxnState);
+        match self.stage {
+            Stage::Ongoing => {}
+            _ if commit => return Err(InvalidTxnState),
+            // An abort of nothing counts as a transaction that started just now.
+            _ => self.started = Some(now),
         }
         self.bump();
         self.stage = Stage::Ending { commit };
@@ -196,10 +199,10 @@ mod tests {
     #[test]
     fn a_commit_that_used_up_the_epochs_can_be_repeated_under_the_old_id() {
         let mut transaction = ongoing(LAST_EPOCH);
-        transaction.end_v2(at(LAST_EPOCH), true).unwrap();
+        transaction.end_v2(at(LAST_EPOCH), true, Now::default()).unwrap();
         transaction.stage = Stage::Ended { commit: true };
         transaction.renew_id(|| 8);
-        assert_eq!(transaction.end_v2(at(LAST_EPOCH), true), Ok(()));
+        assert_eq!(transaction.end_v2(at(LAST_EPOCH), true, Now::default()), Ok(()));
         assert_eq!(transaction.producer, Producer { id: 8, epoch: 0 });
     }
 }

@@ -13,10 +13,13 @@ use crate::transaction::Transaction;
 
 pub(super) fn handle(state: &mut State, call: &Call, request: EndTxnRequest) -> EndTxnResponse {
     let producer = Producer { id: request.producer_id.0, epoch: request.producer_epoch };
-    let end = if call.version >= 5 { Transaction::end_v2 } else { Transaction::end_v1 };
+    let now = state.now;
+    let end = |open: &mut Transaction| match call.version {
+        5.. => open.end_v2(producer, request.committed, now),
+        _ => open.end_v1(producer, request.committed),
+    };
     let outcome = call.transaction(state, Operation::Write, &request.transactional_id).and_then(|()| {
-        let ended = state
-            .update_transaction(&request.transactional_id, |open| end(open, producer, request.committed));
+        let ended = state.update_transaction(&request.transactional_id, end);
         ended.map(|transaction| transaction.producer).map_err(call.fenced_since(2))
     });
     let next = outcome.unwrap_or(Producer::NONE);

@@ -102,6 +102,7 @@ pub fn second_protocol(run: &mut Run) {
     let mut me = run.init_producer(Some(&id));
     end(run, &id, me, true);
     me = producer(&end(run, &id, me, false));
+    describe(run, &id);
     for commit in [true, false] {
         run.produce_in(&id, &topic, 0, &transactional(me, 0, 2));
         run.produce(&topic, 0, &batch(1));
