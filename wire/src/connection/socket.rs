@@ -1,5 +1,6 @@
 //! The task behind a connection: it writes whole frames, and matches each answer to its request.
 
+use std::future::poll_fn;
 use std::io::{self, IoSlice};
 use std::pin::{Pin, pin};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -17,6 +18,7 @@ use crate::frame::read_frame;
 
 /// Above any batch that a broker stores, and below what the bytes of a TLS alert or an HTTP reply spell.
 const MAX_RESPONSE: usize = 320 << 20;
+const WITHDRAWN: &str = "a request could not leave in time, and was withdrawn";
 
 /// A socket, with or without TLS.
 pub trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
@@ -121,12 +123,15 @@ impl Shared {
         let mut unwritten = &mut slices[..];
         let stalled = |_| io::Error::other(format!("it took no data for {:?}", self.request_timeout));
         while !unwritten.is_empty() {
-            // Before every piece: a process that was frozen halfway through a frame must not finish it.
-            if call.not_after.as_ref().is_some_and(|limit| Instant::now() > *limit.borrow()) {
-                return Err(io::Error::other("a request could not leave in time, and was withdrawn"));
-            }
+            // Before every attempt: a process that was frozen while it waited for room must not finish the frame.
+            let write = poll_fn(|cx| {
+                if call.not_after.as_ref().is_some_and(|limit| Instant::now() >= *limit.borrow()) {
+                    return Poll::Ready(Err(io::Error::other(WITHDRAWN)));
+                }
+                Pin::new(&mut *writer).poll_write_vectored(cx, unwritten)
+            });
             let deadline = self.held_until().max(Instant::now()) + self.request_timeout;
-            match timeout_at(deadline, writer.write_vectored(unwritten)).await.map_err(stalled)?? {
+            match timeout_at(deadline, write).await.map_err(stalled)?? {
                 0 => return Err(io::ErrorKind::WriteZero.into()),
                 written => IoSlice::advance_slices(&mut unwritten, written),
             }
@@ -204,5 +209,28 @@ impl<R: AsyncRead + Unpin> AsyncRead for Counted<'_, R> {
             self.count.fetch_add(1, Ordering::Relaxed);
         }
         poll
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::AsyncReadExt;
+    use tokio::sync::watch;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_frame_is_not_finished_once_its_lease_has_run_out() {
+        let (ours, mut broker) = tokio::io::duplex(16);
+        let hour = Duration::from_secs(3600);
+        let (socket, began) = (Socket::start(Box::new(ours), hour), Instant::now());
+        let (lease, not_after) = watch::channel(began + hour);
+        let call = Call { not_after: Some(not_after), ..Call::default() };
+        let answer = socket.exchange(1, vec![vec![0; 20].into()], call);
+
+        broker.read_exact(&mut [0; 16]).await.unwrap();
+        lease.send_replace(began);
+        assert_eq!(broker.read(&mut [0; 4]).await.unwrap(), 0, "the last bytes were sent");
+        assert_eq!(answer.await.unwrap_err(), WITHDRAWN);
     }
 }
