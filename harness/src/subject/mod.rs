@@ -127,7 +127,9 @@ impl Reply {
             (Some(error), _) => error.clone(),
             (None, serde_json::Value::String(text)) => text.clone(),
             (None, serde_json::Value::Object(fields)) => {
-                let lines = fields.iter().flat_map(|(name, value)| {
+                // The lists say what went wrong, so they come first.
+                let (lists, rest): (Vec<_>, Vec<_>) = fields.iter().partition(|(_, value)| value.is_array());
+                let lines = lists.into_iter().chain(rest).flat_map(|(name, value)| {
                     let entries = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
                     entries.iter().map(move |entry| format!("{name}:{entry}").replace('"', ""))
                 });
