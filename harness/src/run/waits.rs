@@ -13,7 +13,7 @@ use crate::Result;
 use crate::checker::misplacement;
 use crate::error::ensure;
 use crate::outcome::Sample;
-use crate::scenario::{Step, TopicState, Wait};
+use crate::scenario::{Side, Step, TopicState, Wait};
 use crate::subject::Operation;
 
 const SAMPLE_EVERY: Duration = Duration::from_millis(200);
@@ -90,6 +90,15 @@ impl Run<'_> {
             ensure!(began.elapsed() < self.timeout(), "after {:?}, {missing}", self.timeout());
             sleep((began.elapsed() / 2).clamp(Duration::from_millis(25), Duration::from_millis(400))).await;
         }
+    }
+
+    /// With no committed record to copy, the target is caught up even before the mirror has made the topic.
+    pub(super) async fn await_topic(&self, side: Side, topic: &str) -> Result<()> {
+        self.until(|| async {
+            let partitions = self.admin(side).partitions(&[topic]).await?;
+            Ok(unless(!partitions.is_empty(), || "the topic does not exist".into()))
+        })
+        .await
     }
 
     /// Waits until the target has the records below these source offsets.
