@@ -6,7 +6,7 @@ use super::Run;
 use crate::error::ensure;
 use crate::outcome::EventKind;
 use crate::report::advice;
-use crate::scenario::{CONSUMERS, Disturbance, Killed, PRODUCERS, Saying, Side, Signal, Step};
+use crate::scenario::{CONSUMERS, Killed, PRODUCERS, Saying, Side, Signal, Step};
 use crate::{Error, Result};
 
 impl Run<'_> {
@@ -55,9 +55,6 @@ impl Run<'_> {
             | Step::MoveLeaders(_)
             | Step::MoveCoordinators(_) => {
                 let (side, disturbance) = step.disturbance().expect("these steps disturb");
-                if let Disturbance::MoveLeaders(topic) = &disturbance {
-                    self.await_topic(side, topic).await?;
-                }
                 if !matches!(step, Step::RestartBroker(_)) {
                     self.stage.note(EventKind::Fault, step);
                 }

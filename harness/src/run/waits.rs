@@ -13,7 +13,7 @@ use crate::Result;
 use crate::checker::misplacement;
 use crate::error::ensure;
 use crate::outcome::Sample;
-use crate::scenario::{Side, Step, TopicState, Wait};
+use crate::scenario::{Step, TopicState, Wait};
 use crate::subject::Operation;
 
 const SAMPLE_EVERY: Duration = Duration::from_millis(200);
@@ -30,7 +30,7 @@ impl Run<'_> {
         match condition {
             Wait::CaughtUp => {
                 let ends = stable_ends(&self.ledger.lock());
-                self.await_copied(&ends).await
+                self.until(|| self.is_caught_up(&ends)).await
             }
             Wait::Copied(topic) => {
                 let mut ends = stable_ends(&self.ledger.lock());
@@ -58,7 +58,7 @@ impl Run<'_> {
                     if proxies.iter().any(|proxy| proxy.has_fired()) {
                         Ok(Ok(()))
                     } else {
-                        self.is_copied(&ends).await
+                        self.is_caught_up(&ends).await
                     }
                 })
                 .await?;
@@ -92,18 +92,19 @@ impl Run<'_> {
         }
     }
 
-    /// With no committed record to copy, the target is caught up even before the mirror has made the topic.
-    pub(super) async fn await_topic(&self, side: Side, topic: &str) -> Result<()> {
-        self.until(|| async {
-            let partitions = self.admin(side).partitions(&[topic]).await?;
-            Ok(unless(!partitions.is_empty(), || "the topic does not exist".into()))
-        })
-        .await
-    }
-
     /// Waits until the target has the records below these source offsets.
     pub(super) async fn await_copied(&self, ends: &BTreeMap<TopicPartition, i64>) -> Result<()> {
         self.until(|| self.is_copied(ends)).await
+    }
+
+    /// With no committed record to copy, only a topic on the target shows that the mirror has begun.
+    async fn is_caught_up(&self, ends: &BTreeMap<TopicPartition, i64>) -> Result<Look> {
+        let topics = Vec::from_iter(self.ledger.lock().destinations.values().cloned());
+        if !ends.is_empty() || topics.is_empty() {
+            return self.is_copied(ends).await;
+        }
+        let partitions = self.target.admin.partitions(&topics).await?;
+        Ok(unless(!partitions.is_empty(), || "the target has no topic of the link".into()))
     }
 
     async fn is_copied(&self, ends: &BTreeMap<TopicPartition, i64>) -> Result<Look> {
