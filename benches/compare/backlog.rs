@@ -102,7 +102,10 @@ pub async fn create(cluster: &Cluster, workload: &Workload) -> Result<()> {
     for count in [8000, workload.partitions].into_iter().filter(|_| workload.partitions > 8000) {
         outcomes.extend(cluster.grow_topics(&[(workload.name.into(), count)].into(), false).await?);
     }
-    Ok(outcomes.into_values().try_for_each(|outcome| outcome)?)
+    outcomes.into_values().try_for_each(|outcome| outcome)?;
+    // A broker lists a partition before it has opened the log.
+    let partitions = (0..workload.partitions).map(|index| (TopicPartition::new(workload.name, index), None));
+    Ok(cluster.epoch_ends(partitions).await.into_values().try_for_each(|end| end.map(drop))?)
 }
 
 /// Has the broker's cleaner thin every partition once, and then leave it alone.

@@ -7,7 +7,7 @@ use cutover_wire::{BatchBuilder, Call, Codec, Route, TopicPartition};
 
 use crate::measure::{self, Process};
 use crate::rig::Rig;
-use crate::tools::{Tool, cutover};
+use crate::tools::cutover;
 use crate::workloads::{self, Workload};
 use crate::{Result, backlog, digest};
 
@@ -38,7 +38,7 @@ pub async fn run(rig: &Rig, chosen: impl Fn(&str) -> bool) -> Result<()> {
 
 async fn caught_up(rig: &Rig, workload: &Workload) -> Result<Process> {
     backlog::write(rig, workload).await?;
-    Tool::Cutover.prepare(rig, workload).await?;
+    backlog::create(&rig.target, workload).await?;
     let job = rig.job(workload, &digest::Digest::default(), 0);
     if !cutover("mirror", &job, rig.folder())?.arg("--until-caught-up").output()?.status.success() {
         return Err("the mirror did not catch up".into());
@@ -105,7 +105,7 @@ async fn workers(rig: &Rig, workload: &Workload) -> Result<()> {
     let expected = digest::read(&rig.source, workload.name).await?;
     let mut rates = Vec::new();
     for count in [1, 3] {
-        Tool::Cutover.prepare(rig, workload).await?;
+        backlog::create(&rig.target, workload).await?;
         let start = |_| {
             let mut command = cutover("mirror", &rig.job(workload, &expected, count), rig.folder())?;
             command.args(["--rate-limit", "20MB/s"]);

@@ -96,7 +96,8 @@ async fn run(
     for round in 0..runs {
         for (&tool, results) in tools.iter().zip(&mut results) {
             let job = rig.job(workload, &expected, round);
-            tool.prepare(rig, workload).await?;
+            // Every tool finds its topic there, so that none is timed while the brokers still open its logs.
+            backlog::create(&rig.target, workload).await?;
             let command = tool.command(&job, rig.folder(), args.peer.as_deref())?;
             results.push(measure::copy(rig, command, workload, &expected).await?);
             if digest::read(&rig.target, workload.name).await?.contents() != expected.contents() {

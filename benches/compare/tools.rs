@@ -7,9 +7,8 @@ use std::process::Command;
 use cutover_harness::local::Distribution;
 use serde::{Deserialize, Serialize};
 
-use crate::rig::Rig;
 use crate::workloads::{self, Workload};
-use crate::{Result, backlog, rdkafka_loop};
+use crate::{Result, rdkafka_loop};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Tool {
@@ -44,14 +43,6 @@ impl Tool {
     pub fn can_copy(self, workload: &Workload) -> bool {
         self == Self::Cutover
             || !(workload.identical || (self == Self::Peer && workload.source == workloads::Path::Tls))
-    }
-
-    /// Every tool finds its topic there, so that none is timed while the brokers still open its logs.
-    pub async fn prepare(self, rig: &Rig, workload: &Workload) -> Result<()> {
-        backlog::create(&rig.target, workload).await?;
-        let partitions = Vec::from_iter(rig.target.cached().topics[workload.name].topic_partitions());
-        let ends = rig.target.epoch_ends(partitions.into_iter().map(|name| (name, None))).await;
-        Ok(ends.into_values().try_for_each(|end| end.map(drop))?)
     }
 
     pub fn command(self, job: &Job, folder: &Path, peer: Option<&Path>) -> Result<Command> {
