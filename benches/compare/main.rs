@@ -91,6 +91,11 @@ async fn run(
 ) -> Result<Vec<String>> {
     backlog::write(rig, workload).await?;
     let expected = digest::read(&rig.source, workload.name).await?;
+    // The first copy of a fresh backlog is up to three times slower than later ones, so it is not counted.
+    backlog::create(&rig.target, workload).await?;
+    let first = tools::cutover("mirror", &rig.job(workload, &expected, runs), rig.folder())?;
+    measure::copy(rig, first, workload, &expected).await?;
+    rig.clear_target().await?;
     let mut results: Vec<Vec<_>> = tools.iter().map(|_| Vec::new()).collect();
     let mut verified = None;
     for round in 0..runs {
