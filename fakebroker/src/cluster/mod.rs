@@ -64,13 +64,10 @@ impl Cluster {
     }
 
     fn advertised(&self, listener: usize) -> String {
-        let print = |Address { host, port }: &Address| {
-            if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
-        };
         self.state()
             .brokers
             .values()
-            .map(|broker| print(&broker.advertised[listener]))
+            .map(|broker| broker.advertised[listener].to_string())
             .collect::<Vec<_>>()
             .join(",")
     }
