@@ -44,6 +44,7 @@ impl Attributes {
     pub const DELETE_HORIZON: Self = Self(0x40);
 
     /// Whether `flag` is set.
+    #[inline]
     pub fn has(self, flag: Self) -> bool {
         self.0 & flag.0 != 0
     }
@@ -59,6 +60,7 @@ impl Attributes {
     }
 
     /// The payload's codec.
+    #[inline]
     pub fn codec(self) -> Result<Codec, Corrupt> {
         Codec::ALL.get((self.0 & 7) as usize).copied().ok_or(Corrupt::Malformed("its codec is unknown"))
     }
@@ -100,20 +102,24 @@ impl BatchHeader {
     pub const SIZE: usize = 61;
 
     /// The offset after the last one that the batch covers.
+    #[inline]
     pub fn next_offset(&self) -> i64 {
         self.base_offset.wrapping_add(i64::from(self.last_offset_delta) + 1)
     }
 
     /// Whether every offset that the batch covers still has its record.
+    #[inline]
     pub fn is_dense(&self) -> bool {
         i64::from(self.count) == i64::from(self.last_offset_delta) + 1
     }
 
     /// Whether the batch is a transaction marker.
+    #[inline]
     pub fn is_control(&self) -> bool {
         self.attributes.has(Attributes::CONTROL)
     }
 
+    #[inline]
     fn decode(mut input: &[u8]) -> Self {
         let base_offset = input.get_i64();
         input.advance(4);
@@ -148,11 +154,13 @@ impl Batch {
     pub const MAX_OPENED_SIZE: usize = 256 << 20;
 
     /// The encoded size.
+    #[inline]
     pub fn size(&self) -> usize {
         BatchHeader::SIZE + self.payload.len()
     }
 
     /// The encoded header, which the payload follows.
+    #[inline]
     pub fn head(&self) -> [u8; BatchHeader::SIZE] {
         let (header, mut head) = (&self.header, [0; BatchHeader::SIZE]);
         let mut out = &mut head[..];
@@ -183,25 +191,33 @@ impl Batch {
     }
 
     /// Checks the checksum.
+    #[inline]
     pub fn check(&self) -> Result<(), Corrupt> {
         if self.header.crc == self.checksum() { Ok(()) } else { Err(Corrupt::Checksum) }
     }
 
     /// Opens the batch. A compressed payload is decompressed into `scratch`, which can be reused.
+    #[inline]
     pub fn records<'a>(&'a self, scratch: &'a mut Vec<u8>) -> Result<Records<'a>, Corrupt> {
         self.records_within(Self::MAX_OPENED_SIZE, scratch)
     }
 
     /// Like [`Batch::records`], with another limit on the decompressed size.
+    #[inline]
     pub fn records_within<'a>(
         &'a self,
         limit: usize,
         scratch: &'a mut Vec<u8>,
     ) -> Result<Records<'a>, Corrupt> {
-        let plain = self.header.attributes.codec()?.decompress(&self.payload, limit, scratch)?;
+        let plain = match self.header.attributes.codec()? {
+            // Without a call, which a batch of one small record would notice.
+            Codec::None => &self.payload,
+            codec => codec.decompress(&self.payload, limit, scratch)?,
+        };
         Ok(Records::new(&self.header, plain))
     }
 
+    #[inline]
     fn checksum(&self) -> u32 {
         let mut digest = Digest::new(CrcAlgorithm::Crc32Iscsi);
         digest.update(&self.head()[CHECKSUMMED_FROM..]);
@@ -228,6 +244,7 @@ impl Batches {
     }
 
     /// The message format of the next batch.
+    #[inline]
     pub fn next_magic(&self) -> Option<u8> {
         self.0.get(MAGIC_AT).copied()
     }
@@ -236,6 +253,7 @@ impl Batches {
 impl Iterator for Batches {
     type Item = Result<Batch, Corrupt>;
 
+    #[inline]
     fn next(&mut self) -> Option<Self::Item> {
         let magic = self.next_magic()?;
         let size = PREFIX + (&self.0[8..]).get_u32() as usize;

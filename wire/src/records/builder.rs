@@ -50,6 +50,7 @@ impl BatchBuilder {
     }
 
     /// The batch's size before compression.
+    #[inline]
     pub fn size(&self) -> usize {
         BatchHeader::SIZE + self.plain.len()
     }

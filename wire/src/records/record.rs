@@ -54,6 +54,7 @@ pub struct Records<'a> {
 }
 
 impl<'a> Records<'a> {
+    #[inline]
     pub(super) fn new(header: &BatchHeader, input: &'a [u8]) -> Self {
         Self {
             input,

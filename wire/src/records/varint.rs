@@ -2,21 +2,26 @@
 
 use super::Corrupt;
 
-#[inline]
+#[inline(always)]
 pub fn get(input: &mut &[u8]) -> Result<i64, Corrupt> {
+    let unzigzag = |raw: u64| (raw >> 1) as i64 ^ -((raw & 1) as i64);
+    if let [byte @ ..0x80, rest @ ..] = *input {
+        *input = rest;
+        return Ok(unzigzag((*byte).into()));
+    }
     let mut raw = 0u64;
     for (index, &byte) in input.iter().take(10).enumerate() {
         raw |= u64::from(byte & 0x7f) << (7 * index);
         if byte < 0x80 {
             *input = &input[index + 1..];
-            return Ok((raw >> 1) as i64 ^ -((raw & 1) as i64));
+            return Ok(unzigzag(raw));
         }
     }
     Err(Corrupt::Malformed("a number inside a record does not end"))
 }
 
 /// A length and that many bytes. A negative length is null.
-#[inline]
+#[inline(always)]
 pub fn get_bytes<'a>(input: &mut &'a [u8]) -> Result<Option<&'a [u8]>, Corrupt> {
     let Ok(len) = usize::try_from(get(input)?) else { return Ok(None) };
     input.split_off(..len).map(Some).ok_or(Corrupt::Malformed("a record is shorter than its lengths say"))
