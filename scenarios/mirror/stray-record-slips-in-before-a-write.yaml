@@ -3,7 +3,8 @@ description: >
   so that one record is misplaced and no more follow it.
 source:
   topics:
-    orders: { records: 1, writes: { size: 600KB, batch: 1, age: 3d } }
+    # Records too large to be merged, so that each is a write of its own.
+    orders: { records: 1, writes: { size: 2200KB, batch: 1, age: 3d }, settings: { max.message.bytes: 3000000 } }
     refunds: { records: 1 }
 steps:
   - start: mirror

@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use cutover_wire::Cluster;
 
-use crate::distance::round_trip;
+use crate::distance::Distance;
 use crate::{Link, Result};
 
 #[derive(Clone, Copy)]
 pub struct Surroundings {
-    pub source_round_trip: Duration,
-    pub target_round_trip: Duration,
+    pub source: Distance,
+    pub target: Distance,
     pub producer_expiry: Duration,
 }
 
@@ -26,9 +26,9 @@ impl Surroundings {
             Duration::from_millis(expiry.unwrap_or(86_400_000))
         };
         // A worker must start without the source too: it may have partitions to hand over to a failover.
-        let source = tokio::time::timeout(Duration::from_secs(2), round_trip(&source));
-        let (source, target, producer_expiry) = tokio::join!(source, round_trip(&link.target), expiry);
-        let source_round_trip = source.ok().and_then(Result::ok).unwrap_or(Duration::MAX);
-        Ok(Self { source_round_trip, target_round_trip: target?, producer_expiry })
+        let source = tokio::time::timeout(Duration::from_secs(2), Distance::to(&source));
+        let (source, target, producer_expiry) = tokio::join!(source, Distance::to(&link.target), expiry);
+        let source = source.ok().and_then(Result::ok).unwrap_or(Distance(Duration::MAX));
+        Ok(Self { source, target: target?, producer_expiry })
     }
 }

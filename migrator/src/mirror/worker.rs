@@ -12,7 +12,7 @@ use tokio::time::Instant;
 
 use super::arrival::Arrival;
 use super::lease::{Share, Tenure};
-use super::partition::{Partition, Rules};
+use super::partition::{Partition, Rules, stretched_bytes};
 use super::pump::{Command, Context, Hold, Pump, Slot};
 use super::report::linked_topics;
 use super::steward::Steward;
@@ -69,8 +69,8 @@ impl Worker {
             source: quick(&link.source),
             target: quick(&link.target),
             valid_until: tenure.valid_until.clone(),
-            round_trip: around.target_round_trip,
-            fetch_bytes: crate::distance::fetch_bytes(around.source_round_trip, pumps),
+            around,
+            pumps,
             next_fetch: Mutex::new(Instant::now()),
             monitor: options.monitor.clone(),
             trouble: Mutex::default(),
@@ -212,6 +212,7 @@ impl Worker {
 
         let now = Instant::now();
         let settles_at = now + config.lease + config.request_timeout;
+        let stretched_bytes = stretched_bytes(self.context.around.target);
         let mut slots: Vec<Vec<Slot>> = self.pumps.iter().map(|_| Vec::new()).collect();
         for (name, (record, decided_at)) in topics {
             let (partitions, control) = (ours(&name, &record), state.control(&name)?);
@@ -234,6 +235,9 @@ impl Worker {
                     accepts_loss: checkpoint.failure.take_if(|_| retried).is_some() && control.accept_lost,
                     request_timeout: config.request_timeout,
                     remembered_for: self.remembered_for,
+                    // Topic ids came with Kafka 2.8. Before it, a new replica may refuse a stored batch that is
+                    // above the size limit which promotion restores.
+                    stretched_bytes: (!hold.record.id.is_nil()).then_some(stretched_bytes).flatten(),
                 };
                 checkpoint.generation = generation;
                 add_lanes(&mut checkpoint, &hold.record, &control, partition.partition);

@@ -3,6 +3,7 @@
 mod content;
 mod ends;
 mod live_keys;
+mod reader;
 mod report;
 mod side;
 mod successors;

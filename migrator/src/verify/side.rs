@@ -14,8 +14,6 @@ pub(super) struct Side {
     pub range: Range<i64>,
     /// Where the next fetch starts.
     pub next: i64,
-    /// The stored size of `batches`.
-    pub buffered: usize,
     batches: VecDeque<Batch>,
     /// The uncompressed records of the batch that is open.
     plain: Bytes,
@@ -35,7 +33,7 @@ pub(super) struct Opened {
 impl Side {
     pub fn new(range: Range<i64>) -> Self {
         let (batches, opened) = (VecDeque::new(), VecDeque::new());
-        Self { next: range.start, range, buffered: 0, batches, plain: Bytes::new(), opened }
+        Self { next: range.start, range, batches, plain: Bytes::new(), opened }
     }
 
     /// Whether its whole range has been fetched.
@@ -62,7 +60,6 @@ impl Side {
             if batch.header.next_offset() > self.next {
                 self.next = batch.header.next_offset();
                 if content == Content::Committed && batch.header.count > 0 {
-                    self.buffered += batch.size();
                     self.batches.push_back(batch);
                 }
             }
@@ -87,16 +84,12 @@ impl Side {
     }
 
     pub fn pop_batch(&mut self) -> Option<Batch> {
-        let batch = self.batches.pop_front()?;
-        self.buffered -= batch.size();
-        Some(batch)
+        self.batches.pop_front()
     }
 
     /// Opens batches until one has a record in the range.
     pub fn open(&mut self) -> Result<(), Corrupt> {
         while self.opened.is_empty() {
-            // An empty side must not keep a whole response alive.
-            self.plain = Bytes::new();
             let Some(mut batch) = self.pop_batch() else { break };
             batch.check()?;
             let attributes = batch.header.attributes;
@@ -122,7 +115,7 @@ impl Side {
                     });
                 }
             }
-            self.plain = batch.payload;
+            self.plain = if self.opened.is_empty() { Bytes::new() } else { batch.payload };
         }
         Ok(())
     }
@@ -134,6 +127,10 @@ impl Side {
 
     pub fn pop(&mut self) {
         self.opened.pop_front();
+        if self.is_empty() {
+            // An empty side must keep neither a response alive, nor room for one.
+            (self.plain, self.opened, self.batches) = Default::default();
+        }
     }
 
     pub fn bytes(&self, range: &Range<usize>) -> &[u8] {

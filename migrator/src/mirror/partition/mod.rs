@@ -20,6 +20,7 @@ use tokio::time::Instant;
 use crate::checkpoint::{Checkpoint, Failure};
 use crate::offset_map::MapEdit;
 use crate::{SourceOffset, TargetOffset};
+pub use packer::stretched_bytes;
 pub use recovery::{Look, SourceLog};
 pub use writes::{Outcome, Sent, Write};
 
@@ -41,6 +42,8 @@ pub struct Rules {
     pub request_timeout: Duration,
     /// The target surely remembers a producer whose last record is younger than this.
     pub remembered_for: Duration,
+    /// How large a batch of older records is made, where the usual size would leave a distant target idle.
+    pub stretched_bytes: Option<usize>,
 }
 
 /// Both clocks.
@@ -99,6 +102,8 @@ pub struct Partition {
     max_batch_bytes: usize,
     /// The largest write of the last fetch.
     write_bytes: usize,
+    /// While it reads old records for a distant target: how much of the source fills one stretched batch.
+    stretch: Option<usize>,
     setbacks: u32,
 }
 
@@ -131,6 +136,7 @@ impl Partition {
             stored: 0,
             max_batch_bytes: usize::MAX,
             write_bytes: usize::MAX,
+            stretch: None,
             setbacks: 0,
         }
     }
@@ -166,7 +172,7 @@ impl Partition {
     /// The offset from which it wants a lane's records now, if it has room for them.
     pub fn wants_records(&self, lane: usize) -> Option<SourceOffset> {
         let checkpoint = &self.checkpoint;
-        let has_room = self.rounds < 2
+        let has_room = self.rounds < if self.stretch.is_some() { 1 } else { 2 }
             && (checkpoint.plan.len() < MAX_PLANNED_JUMPS / 2 || self.cursor.inherited > 0)
             && checkpoint.lanes[lane].map.recent().len() < MAX_PLANNED_JUMPS;
         (self.is_flowing() && has_room && !checkpoint.is_filling()).then(|| self.cursor.read[lane])
@@ -175,7 +181,8 @@ impl Partition {
     /// How much to fetch at a time. Records that are merged should fill a batch. Batches that pass through whole do
     /// better with less, since more partitions then share each fetch, and so each Produce request.
     pub fn appetite(&self) -> usize {
-        self.write_bytes.saturating_mul(16).clamp(256 << 10, packer::MERGED_BYTES - (8 << 10))
+        let usual = self.write_bytes.saturating_mul(16).min(packer::MERGED_BYTES - (8 << 10));
+        self.stretch.unwrap_or(usual).max(256 << 10)
     }
 
     /// The checkpoint's revision, and whether writes are waiting for it to be stored.

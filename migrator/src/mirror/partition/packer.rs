@@ -4,12 +4,23 @@ use std::time::Duration;
 
 use cutover_wire::{Batch, BatchBuilder, Codec, Corrupt, Record};
 
+use crate::distance::Distance;
 use crate::mirror::budget::Budget;
 
 /// Under the smallest `max.message.bytes` and `segment.bytes` that Kafka has by default or allows.
 pub const MERGED_BYTES: usize = 1_040_000;
 /// About what one more batch costs the two brokers and us.
 const BATCH_COST: Duration = Duration::from_micros(50);
+/// Half of the `max.message.bytes` that a copy has at least, until it is promoted.
+const MAX_STRETCHED_BYTES: usize = crate::settings::ROOMY_MESSAGE as usize / 2;
+/// The rate, in bytes a second, that one partition's stretched batches are sized for.
+const STRETCHED_RATE: f64 = 1e8;
+
+/// Old records go one batch a round trip. This is the size that makes up for it, if the usual one does not.
+pub fn stretched_bytes(target: Distance) -> Option<usize> {
+    let bytes = (target.0.as_secs_f64() * STRETCHED_RATE) as usize;
+    (bytes > MERGED_BYTES).then_some(bytes.min(MAX_STRETCHED_BYTES))
+}
 
 /// A batch to send. Its producer fields are set as it leaves.
 #[derive(Debug)]
@@ -22,7 +33,12 @@ pub struct Packed {
 /// Packs the records of one fetch, in order.
 pub struct Packer<'a> {
     budget: &'a Budget,
+    /// A larger batch is split.
     max_bytes: usize,
+    /// How far a merged batch is filled, before compression.
+    merged_bytes: usize,
+    /// What all the batches so far hold, counting merged ones before compression.
+    filled: usize,
     /// What a batch costs beyond [`BATCH_COST`], waiting for the network.
     delay: Duration,
     /// What is left of the fetch, to size buffers by.
@@ -41,10 +57,18 @@ struct Open {
 }
 
 impl<'a> Packer<'a> {
-    pub fn new(budget: &'a Budget, max_bytes: usize, delay: Duration, expected: usize) -> Self {
+    pub fn new(
+        budget: &'a Budget,
+        max_bytes: usize,
+        merged_bytes: usize,
+        delay: Duration,
+        expected: usize,
+    ) -> Self {
         Self {
             budget,
             max_bytes,
+            merged_bytes: merged_bytes.min(max_bytes),
+            filled: 0,
             delay,
             expected,
             lone: None,
@@ -84,6 +108,12 @@ impl<'a> Packer<'a> {
         self.done.drain(..)
     }
 
+    /// How much of a log like this one fills a batch of `size`, if the finished batches came from `fetched` bytes.
+    pub fn source_bytes_for(&self, size: usize, fetched: usize) -> usize {
+        let size = size.min(self.max_bytes) / 32 * 31;
+        (size * fetched / self.filled.max(1)).min(size)
+    }
+
     /// Merging pays if compressing the batch again takes less time than sending it alone would.
     fn merging_pays(&self, codec: Codec, size: usize) -> bool {
         // Stored bytes that one core opens and packs again in a microsecond.
@@ -93,7 +123,7 @@ impl<'a> Packer<'a> {
             Codec::Zstd => 30,
             Codec::Gzip => 15,
         };
-        size < (speed * (BATCH_COST + self.delay).as_micros() as usize).min(MERGED_BYTES / 2)
+        size < (speed * (BATCH_COST + self.delay).as_micros() as usize).min(self.merged_bytes / 2)
     }
 
     fn open_lone(&mut self) -> Result<(), Corrupt> {
@@ -115,8 +145,7 @@ impl<'a> Packer<'a> {
 
     #[inline]
     fn push(&mut self, record: &Record<'_>, codec: Codec) {
-        let (limit, size) =
-            (self.max_bytes.min(MERGED_BYTES), record.body.len() + BatchBuilder::RECORD_OVERHEAD);
+        let (limit, size) = (self.merged_bytes, record.body.len() + BatchBuilder::RECORD_OVERHEAD);
         if self.open.as_ref().is_some_and(|open| open.builder.size() + size > limit) {
             self.flush();
         }
@@ -138,6 +167,7 @@ impl<'a> Packer<'a> {
         if let Some(Open { builder, codec, oldest }) = self.open.take() {
             // The next buffer is sized by this one, since markers may end each after a few records.
             self.expected = self.expected.saturating_sub(builder.size()).min(2 * builder.size());
+            self.filled += builder.size();
             let mut batch = builder.finish_unsealed(codec);
             batch.payload = self.budget.charge(batch.size()).attach(batch.payload);
             self.done.push(Packed { batch, oldest });
@@ -145,6 +175,7 @@ impl<'a> Packer<'a> {
     }
 
     fn pass(&mut self, mut batch: Batch) {
+        self.filled += batch.size();
         // Only the codec stays. Without the delete horizon's flag, timestamps are still relative to the same base.
         batch.header.attributes = cutover_wire::Attributes(batch.header.attributes.0 & 7);
         self.done.push(Packed { oldest: batch.header.max_timestamp, batch });

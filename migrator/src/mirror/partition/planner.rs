@@ -5,9 +5,9 @@ use std::time::Duration;
 use cutover_wire::cluster::{Content, Fetched};
 use cutover_wire::{Attributes, Batch, Corrupt};
 
-use super::packer::Packer;
+use super::packer::{MERGED_BYTES, Packer};
 use super::writes::{Payload, Queued};
-use super::{MAX_PLANNED_JUMPS, Partition};
+use super::{MAX_PLANNED_JUMPS, Now, Partition};
 use crate::SourceOffset;
 use crate::checkpoint::{Failure, FailureKind, Jump, Padding};
 use crate::mirror::budget::Budget;
@@ -45,6 +45,7 @@ impl Partition {
         fetched: &Fetched,
         budget: &Budget,
         delay: Duration,
+        now: Now,
     ) {
         if !self.is_flowing() || self.cursor.read[lane] != from || self.checkpoint.is_filling() {
             return;
@@ -55,7 +56,9 @@ impl Partition {
             self.revision += 1;
         }
         let queued = self.queue.len();
-        let mut packer = Packer::new(budget, self.max_batch_bytes, delay, fetched.records.len());
+        let merged_bytes = self.stretch.and(self.rules.stretched_bytes).unwrap_or(MERGED_BYTES);
+        let mut packer =
+            Packer::new(budget, self.max_batch_bytes, merged_bytes, delay, fetched.records.len());
         let mut scratch = Vec::new();
         let outcome = fetched.batches().try_for_each(|batch| {
             let (batch, content) = batch?;
@@ -70,11 +73,16 @@ impl Partition {
             Err(Halt::PlanChanges) => return self.await_settling(),
             _ => self.enqueue(&mut packer),
         }
-        let sizes = self.queue.range(queued..).filter_map(|write| match &write.payload {
-            Payload::Records(packed) => Some(packed.batch.size()),
+        let mut batches = self.queue.range(queued..).filter_map(|write| match &write.payload {
+            Payload::Records(packed) => Some(packed),
             _ => None,
         });
-        self.write_bytes = sizes.max().unwrap_or(self.write_bytes);
+        self.write_bytes =
+            batches.clone().map(|packed| packed.batch.size()).max().unwrap_or(self.write_bytes);
+        if let Some(last) = batches.next_back() {
+            let stretched = self.rules.stretched_bytes.filter(|_| !self.is_remembered(last.oldest, now));
+            self.stretch = stretched.map(|size| packer.source_bytes_for(size, fetched.records.len()));
+        }
         if self.queue.len() > queued
             && let Some(last) = self.queue.back_mut()
             && !std::mem::replace(&mut last.ends_round, true)

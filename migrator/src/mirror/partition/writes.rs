@@ -184,7 +184,7 @@ impl Partition {
         None
     }
 
-    fn is_remembered(&self, timestamp: i64, now: Now) -> bool {
+    pub(super) fn is_remembered(&self, timestamp: i64, now: Now) -> bool {
         !self.rules.remembered_for.is_zero()
             && timestamp > now.millis - self.rules.remembered_for.as_millis() as i64
     }

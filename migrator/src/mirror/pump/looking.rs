@@ -95,7 +95,7 @@ impl Pump {
         match outcome {
             Ok(Found { look, leader, lanes }) => {
                 for (leader, _) in &lanes {
-                    let inlet = self.inlets.entry(leader.broker).or_default();
+                    let inlet = self.inlets.of(leader.broker, id);
                     inlet.session.restart();
                     inlet.hurried = true;
                 }

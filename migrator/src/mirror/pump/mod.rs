@@ -23,6 +23,7 @@ use tokio::time::Instant;
 use super::budget::Budget;
 use super::monitor::Monitor;
 use super::partition::Now;
+use super::surroundings::Surroundings;
 use crate::state::StateLog;
 use crate::{Error, Link};
 pub use slot::{Hold, Slot};
@@ -37,10 +38,8 @@ pub struct Context {
     pub source: Cluster,
     pub target: Cluster,
     pub valid_until: watch::Receiver<Instant>,
-    /// The round trip to the target.
-    pub round_trip: Duration,
-    /// How much a pump asks the source's brokers for at a time.
-    pub fetch_bytes: usize,
+    pub around: Surroundings,
+    pub pumps: usize,
     /// When the rate limit allows the next fetch.
     pub next_fetch: Mutex<Instant>,
     pub monitor: Monitor,
@@ -69,14 +68,13 @@ type Id = u64;
 pub struct Pump {
     index: usize,
     context: Arc<Context>,
-    source: Cluster,
     target: Cluster,
     budget: Budget,
     slots: HashMap<Id, Slot>,
     next_id: Id,
     /// The slot and lane of each source partition.
     lanes: HashMap<TopicPartition, (Id, usize)>,
-    inlets: HashMap<i32, inlet::Inlet>,
+    inlets: inlet::Inlets,
     outlets: HashMap<i32, outlet::Outlet>,
     events: FuturesUnordered<BoxFuture<'static, Event>>,
     to_look: BTreeSet<(Instant, Id)>,
@@ -91,14 +89,13 @@ impl Pump {
         let (commands, inbox) = mpsc::unbounded_channel();
         let pump = Self {
             index,
-            source: context.link.source.fork(),
             target: context.link.target.fork(),
+            inlets: inlet::Inlets::new(&context),
             context,
             budget: Budget::default(),
             slots: HashMap::new(),
             next_id: 0,
             lanes: HashMap::new(),
-            inlets: HashMap::new(),
             outlets: HashMap::new(),
             events: FuturesUnordered::new(),
             to_look: BTreeSet::new(),
@@ -124,6 +121,7 @@ impl Pump {
                     None => return self.context.monitor.publish(self.index, Default::default()),
                 },
                 Some(event) = self.events.next() => event(&mut self),
+                () = self.budget.freed() => {}
                 () = &mut alarm => {}
             }
             // Taking all that is ready first lets more partitions share the next request.

@@ -154,7 +154,7 @@ impl Pump {
                 let min_bytes = partition.appetite();
                 let from =
                     wanted.map(|offset| FetchFrom { topic_id, leader_epoch, offset: offset.0, min_bytes });
-                self.inlets.entry(broker).or_default().session.want(&reading.name, from);
+                self.inlets.of(broker, id).want(&reading.name, from);
             }
         }
         match partition.is_flowing() && slot.lanes.iter().any(|reading| reading.wanted.is_none()) {

@@ -55,6 +55,7 @@ enum Step {
 #[derive(Clone, Debug)]
 struct Case {
     identical: bool,
+    far: bool,
     lanes: Vec<(i64, Vec<Stored>)>,
     steps: Vec<Step>,
 }
@@ -81,6 +82,7 @@ impl World {
             accepts_loss: false,
             request_timeout: TIMEOUT,
             remembered_for: Duration::from_secs(3600),
+            stretched_bytes: case.far.then_some(4 << 20),
         };
         let mut checkpoint = Checkpoint::at_origin(&Control::default(), 0);
         checkpoint.lanes = (0..case.lanes.len())
@@ -123,7 +125,7 @@ impl World {
                 let lane = lane % self.sources.len();
                 if let Some(from) = self.partition.wants_records(lane) {
                     let fetched = self.sources[lane].fetch(from.0, batches);
-                    self.partition.on_fetched(lane, from, &fetched, &Budget::default(), Duration::ZERO);
+                    self.partition.on_fetched(lane, from, &fetched, &Budget::default(), Duration::ZERO, now);
                 }
             }
             Step::Save => {
@@ -265,11 +267,8 @@ fn cases() -> impl Strategy<Value = Case> {
     ];
     let lane = || (prop_oneof![Just(0), 1..40i64], source::logs());
     let lanes = prop_oneof![4 => prop::collection::vec(lane(), 1), 1 => prop::collection::vec(lane(), 2)];
-    (any::<bool>(), lanes, prop::collection::vec(step, 0..40)).prop_map(|(identical, lanes, steps)| Case {
-        identical,
-        lanes,
-        steps,
-    })
+    (any::<[bool; 2]>(), lanes, prop::collection::vec(step, 0..40))
+        .prop_map(|([identical, far], lanes, steps)| Case { identical, far, lanes, steps })
 }
 
 proptest! {
