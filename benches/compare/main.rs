@@ -97,7 +97,7 @@ async fn run(
     measure::copy(rig, first, workload, &expected).await?;
     rig.clear_target().await?;
     let mut results: Vec<Vec<_>> = tools.iter().map(|_| Vec::new()).collect();
-    let mut verified = None;
+    let mut verified = Vec::new();
     for round in 0..runs {
         for (&tool, results) in tools.iter().zip(&mut results) {
             let job = rig.job(workload, &expected, round);
@@ -109,8 +109,8 @@ async fn run(
                 return Err(format!("{}: the copy that {} made differs", workload.name, tool.name()).into());
             }
             if tool == Tool::Cutover {
-                verified =
-                    Some(measure::whole_run(tools::cutover("verify", &job, rig.folder())?, &expected)?);
+                verified
+                    .push(measure::verification(|| tools::cutover("verify", &job, rig.folder()), &expected)?);
             }
             rig.clear_target().await?;
         }
@@ -120,7 +120,7 @@ async fn run(
         .iter()
         .map(|tool| tool.name())
         .zip(results)
-        .chain(verified.map(|run| ("cutover verify", vec![run])));
+        .chain((!verified.is_empty()).then_some(("cutover verify", verified)));
     let rows = named.map(|(name, mut runs)| {
         runs.sort_by(|a, b| a.rate.total_cmp(&b.rate));
         let rates: Vec<_> = runs.iter().map(|run| format!("{:.0}", run.rate)).collect();

@@ -111,9 +111,19 @@ pub async fn watch(
     }
 }
 
-/// Measures a command from its start to its end, which must be a success.
-pub fn whole_run(command: Command, expected: &Digest) -> Result<Figures> {
-    let started = Instant::now();
-    let ((cpu, memory), megabytes) = (Process::start(command)?.finish()?, expected.bytes as f64 / 1e6);
-    Ok(Figures { rate: megabytes / started.elapsed().as_secs_f64(), cpu: cpu / megabytes * 1000.0, memory })
+/// Measures a verification, which must pass. Its start-up is what a run that compares no records takes.
+pub fn verification(command: impl Fn() -> Result<Command>, expected: &Digest) -> Result<Figures> {
+    let run = |flags: &[&str]| -> Result<_> {
+        let (mut command, started) = (command()?, Instant::now());
+        command.args(flags);
+        let (cpu, memory) = Process::start(command)?.finish()?;
+        Ok((started.elapsed().as_secs_f64(), cpu, memory))
+    };
+    let ((time, cpu, memory), start_up) = (run(&[])?, run(&["--offsets-only"])?);
+    let megabytes = expected.bytes as f64 / 1e6;
+    Ok(Figures {
+        rate: megabytes / (time - start_up.0),
+        cpu: (cpu - start_up.1) / megabytes * 1000.0,
+        memory,
+    })
 }
