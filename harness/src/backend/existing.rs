@@ -148,15 +148,13 @@ impl Share {
         // A request of a process that was just killed can still create something, so the last round finds nothing.
         loop {
             tokio::time::sleep(Duration::from_millis(300)).await;
-            if !self.remove_all(&cluster).await? {
-                return Ok(());
-            }
-            ensure!(began.elapsed() < SESSIONS_END, "a group of the rehearsal still has members");
+            let Some(cause) = self.remove_all(&cluster).await? else { return Ok(()) };
+            ensure!(began.elapsed() < SESSIONS_END, "{cause}");
         }
     }
 
-    /// Removes what it can, and says whether it found anything.
-    async fn remove_all(&self, cluster: &Cluster) -> Result<bool> {
+    /// Removes what it can, and if it found anything, says why that may not be the end of it.
+    async fn remove_all(&self, cluster: &Cluster) -> Result<Option<String>> {
         let is_ours = |name: &str| is_under(name, &self.prefix);
         let acls = match cluster.acls().await {
             Err(error) if error.is_denied() => None,
@@ -168,9 +166,10 @@ impl Share {
         let groups = cluster.list_groups().await?.into_keys().filter(|name| is_ours(name));
         let groups = cluster.delete_groups(BTreeSet::from_iter(groups)).await;
         let found = acls.len() + topics + groups.len();
-        match groups.into_values().filter_map(Result::err).find(|error| error.is_denied()) {
-            Some(error) => Err(error.into()),
-            None => Ok(found > 0),
+        match groups.into_values().filter_map(Result::err).max_by_key(cutover_wire::Error::is_denied) {
+            Some(error) if error.is_denied() => Err(error.into()),
+            Some(error) => Ok(Some(error.to_string())),
+            None => Ok((found > 0).then(|| "something keeps creating names of the rehearsal".to_owned())),
         }
     }
 }
