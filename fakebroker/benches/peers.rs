@@ -53,26 +53,22 @@ fn main() -> Result {
     for (name, program) in programs {
         let runs =
             (0..51).map(|_| Ok(Broker::start(&program)?.starts.clone())).collect::<Result<Vec<_>>>()?;
-        let column = |index: usize| {
-            let mut times = runs.iter().map(|run| run[index]);
-            median(runs.len(), || Ok(times.next().unwrap_or_default()))
-        };
+        let column = |index: usize| median(runs.iter().map(|run| Ok(run[index])));
         let start = (0..runs[0].len()).map(column).collect::<Result<Vec<_>>>()?;
         let broker = Broker::start(&program)?;
         broker.create_topic()?;
         let produce = broker.cpu_for(|| broker.produce())?;
         let fetch = broker.cpu_for(|| broker.fetch())?;
-        let mut groups = 0..;
-        let group = median(5, || broker.first_record(&format!("group-{:?}", groups.next())))?;
+        let group = median((0..5).map(|index| broker.first_record(&format!("group-{index}"))))?;
         println!("| {name} | {start:.2?} | {group:.2?} | {produce:.2?} | {fetch:.2?} |");
     }
     leaks()
 }
 
-fn median(count: usize, measure: impl FnMut() -> Result<Duration>) -> Result<Duration> {
-    let mut times = iter::repeat_with(measure).take(count).collect::<Result<Vec<_>>>()?;
+fn median(times: impl Iterator<Item = Result<Duration>>) -> Result<Duration> {
+    let mut times = times.collect::<Result<Vec<_>>>()?;
     times.sort();
-    Ok(times[count / 2])
+    Ok(times[times.len() / 2])
 }
 
 fn parse_duration(text: &str) -> Result<Duration> {
@@ -110,7 +106,7 @@ fn announce<C>(start: impl Fn() -> Result<C>, address: impl Fn(&C) -> String) ->
         Ok((started.elapsed(), cluster))
     };
     let (first, cluster) = timed()?;
-    let later = median(5, || Ok(timed()?.0))?;
+    let later = median((0..5).map(|_| Ok(timed()?.0)))?;
     println!("{}", address(&cluster));
     eprintln!("first answer after {first:?}, later {later:?}");
     Ok(cluster)

@@ -151,3 +151,12 @@ impl Call {
         move |error| if error == ProducerFenced && !is_known { InvalidProducerEpoch } else { error }
     }
 }
+
+/// A `$Broker` with the host, port and rack of broker `$id`. Each API has a type of its own for those three.
+macro_rules! located {
+    ($Broker:ty, $call:expr, $state:expr, $id:expr) => {{
+        let (host, port) = $call.address($state, $id);
+        <$Broker>::default().with_host(host).with_port(port).with_rack(super::optional($state.rack($id)))
+    }};
+}
+pub(super) use located;

@@ -4,7 +4,8 @@ use kafka_protocol::ResponseError::{MismatchedEndpointType, UnsupportedEndpointT
 use kafka_protocol::messages::describe_cluster_response::DescribeClusterBroker;
 use kafka_protocol::messages::{BrokerId, DescribeClusterRequest, DescribeClusterResponse};
 
-use super::{Call, optional, text};
+use super::call::located;
+use super::{Call, text};
 use crate::acl::Resource;
 use crate::refusal::{Outcome, Refusal, refuse};
 use crate::state::State;
@@ -30,12 +31,8 @@ pub(super) fn handle(
     }
     let listed = state.brokers.iter().filter(|(_, broker)| broker.running || request.include_fenced_brokers);
     let brokers = listed.map(|(id, broker)| {
-        let (host, port) = call.address(state, *id);
-        DescribeClusterBroker::default()
+        located!(DescribeClusterBroker, call, state, *id)
             .with_broker_id(BrokerId(*id))
-            .with_host(host)
-            .with_port(port)
-            .with_rack(optional(state.rack(*id)))
             .with_is_fenced(!broker.running)
     });
     response

@@ -13,8 +13,9 @@ use kafka_protocol::messages::fetch_response::{
 use kafka_protocol::messages::{FetchRequest, FetchResponse};
 
 use super::call::Gate;
+use super::call::located;
 use super::subjects::named;
-use super::{Call, distinct_by, optional, runs};
+use super::{Call, distinct_by, runs};
 use crate::Release;
 use crate::acl::Operation;
 use crate::clock::duration;
@@ -184,14 +185,7 @@ fn respond(
 ) -> FetchResponse {
     let leaders: BTreeSet<_> =
         answers.iter().map(|data| data.current_leader.leader_id).filter(|id| id.0 >= 0).collect();
-    let endpoints = leaders.into_iter().map(|id| {
-        let (host, port) = call.address(state, id.0);
-        NodeEndpoint::default()
-            .with_node_id(id)
-            .with_host(host)
-            .with_port(port)
-            .with_rack(optional(state.rack(id.0)))
-    });
+    let endpoints = leaders.into_iter().map(|id| located!(NodeEndpoint, call, state, id.0).with_node_id(id));
     let response =
         FetchResponse::default().with_session_id(session_id).with_node_endpoints(endpoints.collect());
 

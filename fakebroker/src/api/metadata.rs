@@ -10,7 +10,8 @@ use kafka_protocol::messages::metadata_response::{
 use kafka_protocol::messages::{MetadataRequest, MetadataResponse};
 
 use super::call::Gate;
-use super::{Call, broker_ids, distinct_by, optional, text};
+use super::call::located;
+use super::{Call, broker_ids, distinct_by, text};
 use crate::acl::{Operation, Resource};
 use crate::refusal::Outcome;
 use crate::state::{State, check_topic_name, is_internal};
@@ -53,14 +54,10 @@ pub(super) fn handle(state: &mut State, call: &Call, request: MetadataRequest) -
             })
             .collect(),
     };
-    let brokers = state.running_brokers().into_iter().map(|id| {
-        let (host, port) = call.address(state, id);
-        MetadataResponseBroker::default()
-            .with_node_id(id.into())
-            .with_host(host)
-            .with_port(port)
-            .with_rack(optional(state.rack(id)))
-    });
+    let brokers = state
+        .running_brokers()
+        .into_iter()
+        .map(|id| located!(MetadataResponseBroker, call, state, id).with_node_id(id.into()));
     let operations = match request.include_cluster_authorized_operations {
         true if !call.may(state, Operation::Describe, Resource::Cluster) => 0,
         wanted => call.operations(state, Resource::Cluster, wanted),

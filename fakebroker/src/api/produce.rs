@@ -18,8 +18,9 @@ use kafka_protocol::messages::produce_response::{
 };
 use kafka_protocol::messages::{ProduceRequest, ProduceResponse};
 
+use super::call::located;
 use super::subjects::named;
-use super::{Call, distinct_by, optional};
+use super::{Call, distinct_by};
 use crate::acl::{Operation, Resource};
 use crate::log::Appended;
 use crate::log::{Rejection, parse_produced};
@@ -58,14 +59,7 @@ pub(super) fn handle(state: &mut State, call: &Call, request: ProduceRequest) ->
     }
     let leaders: BTreeSet<_> =
         answers().map(|answer| answer.current_leader.leader_id).filter(|id| id.0 >= 0).collect();
-    let endpoints = leaders.into_iter().map(|id| {
-        let (host, port) = call.address(state, id.0);
-        NodeEndpoint::default()
-            .with_node_id(id)
-            .with_host(host)
-            .with_port(port)
-            .with_rack(optional(state.rack(id.0)))
-    });
+    let endpoints = leaders.into_iter().map(|id| located!(NodeEndpoint, call, state, id.0).with_node_id(id));
     response.with_node_endpoints(endpoints.collect())
 }
 

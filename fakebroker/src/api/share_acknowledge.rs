@@ -8,9 +8,10 @@ use kafka_protocol::messages::share_acknowledge_response::{
 };
 use kafka_protocol::messages::{ShareAcknowledgeRequest, ShareAcknowledgeResponse};
 
+use super::Call;
 use super::call::Gate;
+use super::call::located;
 use super::share_sessions::{Sharer, redirection};
-use super::{Call, optional};
 use crate::group::shares::OPEN_SESSION;
 use crate::refusal::Outcome;
 use crate::state::State;
@@ -70,14 +71,8 @@ fn acknowledge(
     });
     let response = ShareAcknowledgeResponse::default().with_responses(topics.collect());
     sharer.leave(state);
-    let endpoints = leaders.into_iter().map(|id| {
-        let (host, port) = call.address(state, id);
-        NodeEndpoint::default()
-            .with_node_id(id.into())
-            .with_host(host)
-            .with_port(port)
-            .with_rack(optional(state.rack(id)))
-    });
+    let endpoints =
+        leaders.into_iter().map(|id| located!(NodeEndpoint, call, state, id).with_node_id(id.into()));
     Ok(response
         .with_acquisition_lock_timeout_ms(sharer.rules.lock_ms as i32)
         .with_node_endpoints(endpoints.collect()))

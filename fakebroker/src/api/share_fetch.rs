@@ -9,8 +9,9 @@ use kafka_protocol::messages::share_fetch_response::{
 use kafka_protocol::messages::{ShareFetchRequest, ShareFetchResponse};
 
 use super::call::Gate;
+use super::call::located;
 use super::share_sessions::{Sharer, redirection};
-use super::{Call, distinct_by, optional, runs};
+use super::{Call, distinct_by, runs};
 use crate::clock::duration;
 use crate::group::assigned::Unit;
 use crate::group::deliveries::Appetite;
@@ -137,13 +138,7 @@ fn respond(state: &State, call: &Call, answers: Answers) -> ShareFetchResponse {
         ShareFetchableTopicResponse::default().with_topic_id(id).with_partitions(partitions)
     });
     let response = ShareFetchResponse::default().with_responses(topics.collect());
-    let endpoints = leaders.into_iter().map(|id| {
-        let (host, port) = call.address(state, id);
-        NodeEndpoint::default()
-            .with_node_id(id.into())
-            .with_host(host)
-            .with_port(port)
-            .with_rack(optional(state.rack(id)))
-    });
+    let endpoints =
+        leaders.into_iter().map(|id| located!(NodeEndpoint, call, state, id).with_node_id(id.into()));
     response.with_node_endpoints(endpoints.collect())
 }
