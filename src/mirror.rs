@@ -53,11 +53,11 @@ pub async fn show_progress(monitor: &Monitor) -> std::convert::Infallible {
 
 pub fn render(report: &MirrorReport) -> String {
     let mut lines = vec![format!(
-        "{} {} records ({}) of {} topics in {}.",
+        "{} {} ({}) of {} in {}.",
         if report.caught_up { "Caught up: copied" } else { "Copied" },
-        cli::count(report.records),
+        cli::counted(report.records, "record"),
         cli::bytes(report.bytes),
-        cli::count(report.topics as u64),
+        cli::counted(report.topics as u64, "topic"),
         cli::duration(Duration::from_secs_f64(report.seconds)),
     )];
     lines.extend(report.lost.iter().map(|lost| {

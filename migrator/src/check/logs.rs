@@ -54,7 +54,8 @@ fn filler(plan: &TopicPlan) -> Option<Finding> {
     let offsets = Some(plan.filler).filter(|&offsets| offsets > 0)?;
     let (bytes, time) =
         (size((offsets as f64 * FILLER_BYTES) as u64), about(offsets as f64 / FILLER_A_SECOND));
-    let message = format!("it starts with {offsets} offsets of filler: about {bytes} a replica and {time}");
+    let message =
+        format!("it starts with {offsets} offsets of filler: about {bytes} on each replica, and {time}");
     let fix = "Filler is deleted once it is written, which takes Delete on the topic. Keep consumers away until then";
     Some(Side::Target.note(Kind::Filler, message, fix).on(&plan.name))
 }
@@ -80,8 +81,9 @@ fn holes(plan: &TopicPlan, sample: &Sample, round_trip: Duration, compacted: boo
                 gaps as f64 * a_gap / f64::from(plan.partitions) + plan.holes as f64 / MARKERS_A_SECOND,
             );
             let bytes = size(plan.holes as u64 * MARKER_BYTES);
-            let message =
-                format!("{count} in {gaps} gaps are padded with markers: {bytes} a replica and about {time}");
+            let message = format!(
+                "{count} in {gaps} gaps are padded with markers: {bytes} on each replica, and about {time}"
+            );
             let fix = "This takes Alter on the cluster. Markers carry the time of copying, so a client's lookup by \
                        time may land too early; `cutover groups reset --to-datetime` stays exact";
             findings.push(Side::Target.note(Kind::Markers, message, fix).on(&plan.name));
@@ -184,7 +186,7 @@ mod tests {
         let far = holes(&plan, &sample, Duration::from_millis(40), false);
         assert_eq!(
             far[0].message,
-            "about 1000 offsets in 1000 gaps are padded with markers: 78.0 kB a replica and about 1m 21s"
+            "about 1000 offsets in 1000 gaps are padded with markers: 78.0 kB on each replica, and about 1m 21s"
         );
         assert_eq!(far[1].kind, Kind::HolesTooFast);
     }
