@@ -4,8 +4,7 @@ use std::hint::black_box;
 
 use criterion::{BatchSize, Criterion, Throughput};
 use cutover_migrator::mirror::{self, MirrorOptions};
-use cutover_migrator::progress::{self, Proof};
-use cutover_migrator::state::StateLog;
+use cutover_migrator::translation::translate;
 use cutover_migrator::verify::{VerifyOptions, verify};
 use cutover_migrator::{Link, LinkConfig, SourceOffset};
 use cutover_wire::cluster::FetchLimits;
@@ -131,12 +130,7 @@ fn offset_map(criterion: &mut Criterion, runtime: &Runtime) {
     criterion.bench_function("offset-map/open-state-and-translate-among-a-million-holes", |bencher| {
         let link = copy(runtime, &source, &target);
         bencher.iter(|| {
-            runtime.block_on(async {
-                let state = StateLog::open(&link.target, "default").await.unwrap();
-                let topics = progress::read(&link.target, &state, |_| true, Proof::LastBatch).await.unwrap();
-                let offset = SourceOffset(random.i64(0..1_999_000));
-                topics["t"].partitions[0].translate(&state, "t", offset).await.unwrap().unwrap()
-            })
+            runtime.block_on(translate(&link, "t", 0, SourceOffset(random.i64(0..1_999_000)))).unwrap()
         });
     });
 }

@@ -1,8 +1,8 @@
 //! Rehearse a Kafka migration from scenario files, with faults.
 //!
 //! A [`Scenario`] states two clusters, a link, steps and expectations. A [`Rehearsal`] runs it on a
-//! [backend](backend::Backend) with a [subject](subject::Subject), keeps its own [history] of what was
-//! written, and has the [checker] judge that. The result is an [`Outcome`].
+//! [backend](backend::Backend) with a [subject](subject::Subject), keeps its own history of what was
+//! written, and has the checker judge that. The result is an [`Outcome`].
 //!
 //! To run a folder of scenario files under `cargo test`, give a test target `harness = false` and this `main`:
 //!
@@ -14,10 +14,10 @@
 #![allow(clippy::needless_doctest_main, reason = "the example is a whole `main`")]
 
 pub mod backend;
-pub mod checker;
+mod checker;
 mod error;
 pub mod explore;
-pub mod history;
+mod history;
 pub mod local;
 pub mod outcome;
 mod proxy;

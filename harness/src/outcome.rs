@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use crate::checker::Finding;
+pub use crate::checker::{Check, Example, Finding};
 use crate::subject::{Operation, Reply};
 
 /// All that a rehearsal found. Times are milliseconds since its first step.

@@ -108,7 +108,7 @@ impl Catalog {
     }
 
     /// Every source partition of the link.
-    pub fn source_partitions(&self) -> Vec<TopicPartition> {
+    pub(crate) fn source_partitions(&self) -> Vec<TopicPartition> {
         self.sources().flat_map(|topic| topic.topic_partitions()).collect()
     }
 }
@@ -136,7 +136,7 @@ impl LinkedTopic {
     }
 
     /// What to store about it, once the target topic exists with this id.
-    pub fn record(&self, id: Uuid) -> TopicRecord {
+    pub(crate) fn record(&self, id: Uuid) -> TopicRecord {
         TopicRecord {
             id,
             sources: self.sources.iter().map(|source| (source.name.to_string(), source.id)).collect(),

@@ -3,12 +3,12 @@
 //! Each operation takes a link between two clusters and gives a report. The library never prints.
 
 mod accept;
-pub mod acls;
+mod acls;
 pub mod catalog;
 pub mod check;
-pub mod checkpoint;
+mod checkpoint;
 pub mod control;
-pub mod disk;
+mod disk;
 mod distance;
 mod error;
 pub mod export;
@@ -19,28 +19,32 @@ pub mod link;
 mod log_start;
 mod meter;
 pub mod mirror;
-pub mod offset_map;
+mod offset_map;
 mod offsets;
-pub mod progress;
+mod progress;
 pub mod promotion;
-pub mod provision;
+mod provision;
 mod quotas;
 pub mod replay;
 pub mod reverse;
-pub mod routing;
+mod routing;
 mod scan;
-pub mod settings;
-pub mod state;
+mod settings;
+mod state;
 pub mod status;
 mod survey;
+#[cfg(test)]
+mod tests;
 pub mod translation;
 mod upkeep;
 pub mod verify;
 pub mod yaml;
 
 pub use accept::Accept;
+pub use checkpoint::{Failure, FailureKind};
 pub use error::{Error, Result, listed};
 pub use link::{Link, LinkConfig};
 pub use meter::Meter;
 pub use offsets::{SourceOffset, TargetOffset};
+pub use settings::is_copied_setting;
 pub use survey::TopicState;

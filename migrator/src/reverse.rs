@@ -10,7 +10,8 @@ use crate::groups::{Synced, readers_on_target, source_commits};
 use crate::progress::Proof;
 use crate::promotion::explain_late;
 use crate::replay::OffsetRange;
-use crate::state::{Control, Entry, Origin, Promotion, StateLog};
+pub use crate::state::Origin;
+use crate::state::{Control, Entry, Promotion, StateLog};
 use crate::survey::{Choice, Survey, Surveyed, open_state};
 use crate::{Accept, Error, Link, LinkConfig, Result, TargetOffset, TopicState, acls};
 

@@ -12,8 +12,7 @@ mod survey;
 
 use cutover_migrator::catalog::{Catalog, Exclusion};
 use cutover_migrator::link::Endpoint;
-use cutover_migrator::state::StateLog;
-use cutover_migrator::{Error, Link, LinkConfig, Result, provision};
+use cutover_migrator::{Error, Link, LinkConfig, Result};
 use cutover_wire::Cluster;
 pub use scale::Scale;
 use scale::Shrinkage;
@@ -63,7 +62,7 @@ impl Snapshot {
         let survey_target = async {
             let Some(link) = &link else { return Ok(None) };
             let wanted = Vec::from_iter(names.iter().chain(catalog.topics.keys()).cloned());
-            Ok(Some((survey_target(link, wanted).await?, provision::default_settings(link).await?)))
+            Ok(Some((survey_target(link, wanted).await?, link.target_defaults().await?)))
         };
         let (from, to) = tokio::try_join!(Survey::of_source(&source, &names, config), survey_target)?;
 
@@ -116,10 +115,10 @@ impl Snapshot {
 
 /// What the link itself has put on the target is left out, since a rehearsal starts from the beginning.
 async fn survey_target(link: &Link, mut names: Vec<String>) -> Result<Survey> {
-    let begun = match StateLog::open(&link.target, &link.config.name).await {
+    let begun = match link.begun_topics().await {
         Err(Error::Cluster(error)) if error.is_denied() => Default::default(),
-        state => state?.topics()?,
+        begun => begun?,
     };
-    names.retain(|name| !begun.contains_key(name));
+    names.retain(|name| !begun.contains(name));
     Survey::of_target(&link.target, &names, &link.config).await
 }

@@ -1,6 +1,6 @@
 //! Restates a real cluster's settings for the brokers of a rehearsal, which are of a current release.
 
-use cutover_migrator::settings::{Role, role};
+use cutover_migrator::is_copied_setting;
 use cutover_wire::cluster::{ConfigSource, Configs};
 
 use super::survey::Survey;
@@ -56,7 +56,7 @@ pub(super) fn for_topic(configs: &Configs) -> (Settings, Vec<String>) {
     let own = configs.iter().filter(|(_, entry)| entry.source == ConfigSource::Topic);
     let own = own.filter_map(|(name, entry)| Some((name.clone(), entry.value.clone()?)));
     let (kept, left): (Settings, Settings) =
-        own.partition(|(name, _)| role(name) != Role::Destination || HARMLESS.contains(&name.as_str()));
+        own.partition(|(name, _)| is_copied_setting(name) || HARMLESS.contains(&name.as_str()));
     (modern(kept), left.into_keys().collect())
 }
 

@@ -13,6 +13,7 @@ mod trial;
 
 use std::time::Duration;
 
+pub use crate::disk::Outlook;
 use crate::link::endpoint;
 use crate::state::StateLog;
 use crate::{Error, Link, LinkConfig, Meter, Result};

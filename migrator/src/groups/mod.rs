@@ -23,7 +23,8 @@ pub use reset::{
     write_offsets,
 };
 pub(crate) use round::Round;
-pub use sync::{SyncOptions, SyncReport, read_on_target, sync, sync_in_background};
+pub use sync::{SyncOptions, SyncReport, sync};
+pub(crate) use sync::{read_on_target, sync_in_background};
 pub(crate) use sync::{readers_on_target, source_commits, sync_surveyed};
 
 use crate::{Link, Result};
@@ -38,7 +39,7 @@ pub async fn consumer_groups(cluster: &Cluster) -> Result<Vec<String>> {
 }
 
 /// The consumer groups on `cluster` that the link moves.
-pub async fn linked_groups(link: &Link, cluster: &Cluster) -> Result<Vec<String>> {
+pub(crate) async fn linked_groups(link: &Link, cluster: &Cluster) -> Result<Vec<String>> {
     let mut groups = consumer_groups(cluster).await?;
     groups.retain(|group| link.config.includes_group(group));
     Ok(groups)

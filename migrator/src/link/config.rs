@@ -277,13 +277,13 @@ impl LinkConfig {
     }
 
     /// The target's name for a source principal.
-    pub fn target_principal(&self, principal: &str) -> String {
+    pub(crate) fn target_principal(&self, principal: &str) -> String {
         let renamed = principal.parse().ok().and_then(|parsed: Principal| self.principals.get(&parsed));
         renamed.map_or(principal, Principal::as_str).to_owned()
     }
 
     /// The options of a topic that goes by any of `names`, gathered from `per_topic`.
-    pub fn options_for(&self, names: &[&str]) -> TopicOptions {
+    pub(crate) fn options_for(&self, names: &[&str]) -> TopicOptions {
         let mut all = TopicOptions::default();
         for (pattern, options) in &self.per_topic {
             if names.iter().any(|name| pattern.matches(name)) {

@@ -40,7 +40,7 @@ impl Pattern {
     }
 
     /// Whether it is a plain name. A dot is taken to mean itself.
-    pub fn is_one_name(&self) -> bool {
+    pub(crate) fn is_one_name(&self) -> bool {
         super::is_topic_name(&self.text.replace("\\.", ".").replace("\\-", "-"))
     }
 

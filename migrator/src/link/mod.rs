@@ -5,10 +5,13 @@ pub(crate) mod endpoint;
 mod filter;
 pub(crate) mod values;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use cutover_wire::{ClientConfig, Cluster};
 
+pub use crate::routing::{Destination, Route};
+use crate::state::StateLog;
 use crate::{Error, Result};
 pub use config::{Application, LinkConfig, Retention, SyncOptions, TopicOptions};
 pub use endpoint::Endpoint;
@@ -60,6 +63,17 @@ impl Link {
             target.config().bootstrap.join(","),
             ours.cluster_id
         )))
+    }
+
+    /// The target's topics that the link has begun to copy.
+    pub async fn begun_topics(&self) -> Result<BTreeSet<String>> {
+        Ok(StateLog::open(&self.target, &self.config.name).await?.topics()?.into_keys().collect())
+    }
+
+    /// The settings that a new topic on the target gets, as far as we may know them.
+    pub async fn target_defaults(&self) -> Result<BTreeMap<String, String>> {
+        let defaults = crate::provision::defaults(self).await?.0.into_iter();
+        Ok(defaults.filter_map(|(name, value)| Some((name, value?))).collect())
     }
 
     /// The same link over connections of its own, for work that must not queue behind other work.

@@ -104,15 +104,11 @@ impl Steward {
             }
             known.insert(name, (topic, copy, record));
         }
-        if !new.is_empty() {
-            let prepared = provision::prepare(link, state, &new).await?.into_iter();
-            outcomes
-                .extend(prepared.map(|(name, prepared)| (name, prepared.map(|prepared| prepared.topic.id))));
-        }
-        if !grown.is_empty() {
-            let grown = provision::grow(link, &grown).await?.into_iter();
-            outcomes.extend(grown.map(|(name, grown)| (name, grown.map(|topic| topic.id))));
-        }
+        let ready = provision::prepare(link, state, &new)
+            .await?
+            .into_iter()
+            .chain(provision::grow(link, &grown).await?);
+        outcomes.extend(ready.map(|(name, topic)| (name, topic.map(|topic| topic.id))));
 
         let (mut entries, mut failures, mut passing) = (Vec::new(), state.all::<TopicFailure>("")?, None);
         for (name, outcome) in outcomes {

@@ -52,11 +52,6 @@ pub struct OffsetMap {
 }
 
 impl OffsetMap {
-    /// The newest run.
-    pub fn last(&self) -> Option<&Run> {
-        self.runs.last()
-    }
-
     /// Adds a run, joined to the last if there is no hole between them on either side.
     pub(crate) fn push(&mut self, run: Run) {
         match self.runs.last_mut() {

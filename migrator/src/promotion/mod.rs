@@ -11,6 +11,7 @@ mod steps;
 
 use std::time::Duration;
 
+pub use crate::state::Promotion;
 pub(crate) use failover::delete_filler;
 pub use failover::{FailoverOptions, FailoverReport, MissingRecords, TrailingGroup, failover};
 pub use report::{PromotedTopic, PromotionReport};
@@ -18,7 +19,7 @@ pub use report::{PromotedTopic, PromotionReport};
 use crate::progress::Proof;
 use crate::replay::OffsetRange;
 use crate::scan::every;
-use crate::state::{Entry, Promotion, StateLog};
+use crate::state::{Entry, StateLog};
 use crate::survey::{Choice, Survey, no_topics, open_state};
 use crate::verify::{self, Verified};
 use crate::{Accept, Link, Meter, Result, acls, groups, listed, provision};

@@ -12,12 +12,7 @@ use crate::{Link, Result, state};
 const TOPIC_RESOURCE: i8 = 2;
 const TOPIC_OVERRIDE: i8 = 1;
 
-/// The settings that a new topic on the target gets, as far as we may know them.
-pub async fn default_settings(link: &Link) -> Result<crate::settings::Values> {
-    Ok(defaults(link).await?.0.into_iter().filter_map(|(name, value)| Some((name, value?))).collect())
-}
-
-/// Reads them off the link's state topic, or off a dry run of creating it, or off any topic at all.
+/// Reads the settings that a new topic gets off the link's state topic, or a dry run of creating it, or any topic.
 pub(crate) async fn defaults(link: &Link) -> Result<Defaults> {
     let [own, _] = state::topics(&link.config.name, 1);
     let mut found = beneath(&link.target, &own.name).await?;

@@ -17,11 +17,10 @@ use crate::catalog::LinkedTopic;
 use crate::settings::Planned;
 use crate::state::StateLog;
 use crate::{Error, Link, Result};
-pub use defaults::default_settings;
 pub(crate) use defaults::defaults;
 pub use follow::{follow, start_compaction};
+pub use prepare::prepare;
 pub(crate) use prepare::{Obstacle, creation, obstacle, replication_factor};
-pub use prepare::{Prepared, prepare};
 pub(crate) use release::tiering_fault;
 pub use release::{apply_final, release};
 

@@ -12,19 +12,6 @@ use crate::settings::{Defaults, MAX_MESSAGE, Planned, Values};
 use crate::state::{Entry, StateLog};
 use crate::{Error, Link, Result};
 
-/// A target topic that holds its settings, and may be written to.
-#[derive(Clone, Debug)]
-pub struct Prepared {
-    /// Its id and partitions.
-    pub topic: Arc<Topic>,
-    /// It is to be compacted, once [`super::start_compaction`] is called.
-    pub compacted: bool,
-    /// Its `max.message.bytes`.
-    pub max_message_bytes: usize,
-    /// Its `segment.bytes`. A larger batch is refused too.
-    pub segment_bytes: usize,
-}
-
 /// Why a topic cannot be mirrored as things stand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Obstacle {
@@ -114,7 +101,7 @@ pub(crate) fn creation(
 
 /// Creates each topic, or adopts one that has never held a record and grows it. A topic that is refused is left
 /// exactly as it was. On a reverse link a topic is adopted with its records.
-pub async fn prepare(link: &Link, state: &StateLog, topics: &[&LinkedTopic]) -> Result<Each<Prepared>> {
+pub async fn prepare(link: &Link, state: &StateLog, topics: &[&LinkedTopic]) -> Result<Each<Arc<Topic>>> {
     if topics.is_empty() {
         return Ok(Each::new());
     }
@@ -246,7 +233,7 @@ impl<'a> Work<'a> {
         held.get_mut(MAX_MESSAGE).is_some_and(|limit| std::mem::replace(limit, needed.clone()) != *needed)
     }
 
-    async fn conclude(mut self) -> Result<Each<Prepared>> {
+    async fn conclude(mut self) -> Result<Each<Arc<Topic>>> {
         let topics: Vec<_> = self.open.values().map(|(topic, _)| *topic).collect();
         let mut grown = BTreeMap::new();
         for (name, outcome) in grow(self.link, &topics).await? {
@@ -259,15 +246,7 @@ impl<'a> Work<'a> {
         let (warnings, configs) = follow::apply(self.link, &plans, &self.defaults).await?;
         warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
         let prepared = configs.into_iter().map(|(name, configs)| {
-            let prepared = configs.map_err(Error::from).map(|configs| {
-                let limit = |key| configs.get(key).and_then(|entry| entry.value.as_ref()?.parse().ok());
-                Prepared {
-                    topic: grown[&name].clone(),
-                    compacted: plans[&name].is_compacted(),
-                    max_message_bytes: limit(MAX_MESSAGE).unwrap_or(1 << 20),
-                    segment_bytes: limit("segment.bytes").unwrap_or(1 << 30),
-                }
-            });
+            let prepared = configs.map(|_| grown[&name].clone()).map_err(Error::from);
             (name, prepared)
         });
         Ok(prepared.chain(self.failed.into_iter().map(|(name, error)| (name, Err(error)))).collect())

@@ -78,6 +78,11 @@ pub fn role(key: &str) -> Role {
     }
 }
 
+/// Whether a link gives a copy its source's value of the setting called `key`.
+pub fn is_copied_setting(key: &str) -> bool {
+    role(key) != Role::Destination
+}
+
 /// The settings that a target topic has once it is promoted. They are stored, since `failover` has no source to ask.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -111,7 +116,7 @@ impl Planned {
     }
 
     fn of(source: &Configs) -> Self {
-        let copied = source.iter().filter(|(key, _)| role(key) != Role::Destination);
+        let copied = source.iter().filter(|(key, _)| is_copied_setting(key));
         let mut values: Values =
             copied.filter_map(|(key, entry)| Some((key.clone(), entry.value.clone()?))).collect();
         if let Some(old) = values.get(OLD_BOUND).cloned() {

@@ -1,11 +1,11 @@
 //! The stored state under compaction, strangers and former writers.
 
-use cutover_migrator::state::{Control, Entry, Mode, StateLog};
-use cutover_migrator::{Link, LinkConfig, mirror};
 use fakebroker::{ApiKey, Cluster, Fault, Record, ResponseError, Topic};
 use tokio_util::sync::CancellationToken;
 
-use crate::pair::{PATIENCE, Pair};
+use super::pair::{PATIENCE, Pair};
+use crate::state::{Control, Entry, Mode, StateLog};
+use crate::{Link, LinkConfig, mirror};
 
 const STATE: &str = "_cutover-default-state";
 

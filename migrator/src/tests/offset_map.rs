@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use cutover_migrator::progress::{self, Proof};
-use cutover_migrator::state::StateLog;
-use cutover_migrator::{SourceOffset, TargetOffset};
 use cutover_wire::{BatchBuilder, Codec, TopicPartition};
 use fakebroker::{ApiKey, Fault, FaultHandle, Record};
 
-use crate::pair::Pair;
+use super::pair::Pair;
+use crate::progress::{self, Proof};
+use crate::state::StateLog;
+use crate::{SourceOffset, TargetOffset};
 
 const MAP: &str = "_cutover-default-map";
 const RECORDS: i64 = 120_000;

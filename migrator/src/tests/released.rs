@@ -4,14 +4,14 @@
 //! mirrored and verified both topics, synced the group, and promoted `done` behind a fence. The clusters pose as
 //! Kafka 2.1, whose topics have no ids, so the state fits clusters that are made anew.
 
-use cutover_migrator::promotion::{PromoteOptions, promote};
-use cutover_migrator::status::status;
-use cutover_migrator::translation::translate;
-use cutover_migrator::{Accept, SourceOffset, TargetOffset, TopicState, acls, state::StateLog};
 use cutover_wire::{BatchBuilder, Codec};
 use fakebroker::{Acl, Cluster, Operation, Record, Release, Resource, Topic};
 
-use crate::pair::Pair;
+use super::pair::Pair;
+use crate::promotion::{PromoteOptions, promote};
+use crate::status::status;
+use crate::translation::translate;
+use crate::{Accept, SourceOffset, TargetOffset, TopicState, acls, state::StateLog};
 
 const TIME: i64 = 1_700_000_000_000;
 
@@ -49,8 +49,8 @@ fn promotion(topic: &str) -> PromoteOptions {
 async fn a_link_stored_in_format_v1_goes_on_to_its_promotion() {
     let pair = source().await;
     let stored: [(_, &[u8]); 2] = [
-        ("state", include_bytes!("../fixtures/state-v1.log")),
-        ("map", include_bytes!("../fixtures/map-v1.log")),
+        ("state", include_bytes!("../../tests/fixtures/state-v1.log")),
+        ("map", include_bytes!("../../tests/fixtures/map-v1.log")),
     ];
     for (part, log) in stored {
         let name = format!("_cutover-default-{part}");

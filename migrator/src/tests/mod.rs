@@ -1,6 +1,7 @@
 //! The mirror against the fake broker, where a scenario could not see what is asserted.
 
 mod client;
+mod distance;
 mod offset_map;
 mod pair;
 mod released;

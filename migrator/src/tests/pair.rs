@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use cutover_migrator::mirror::{self, MirrorOptions, MirrorReport};
-use cutover_migrator::{Link, LinkConfig};
 use fakebroker::{Builder, Cluster};
 use tokio_util::sync::CancellationToken;
+
+use crate::mirror::{self, MirrorOptions, MirrorReport};
+use crate::{Link, LinkConfig};
 
 pub const PATIENCE: Duration = Duration::from_secs(120);
 
@@ -26,7 +27,7 @@ impl Pair {
         Self { source, target, link }
     }
 
-    pub async fn try_mirror(&self) -> cutover_migrator::Result<MirrorReport> {
+    pub async fn try_mirror(&self) -> crate::Result<MirrorReport> {
         let options = MirrorOptions { until_caught_up: true, ..MirrorOptions::default() };
         mirror::run(&self.link, options, CancellationToken::new()).await
     }

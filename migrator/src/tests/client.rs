@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use cutover_migrator::{Link, LinkConfig};
 use cutover_wire::{BatchBuilder, Codec};
 use fakebroker::{ApiKey, Cluster, Fault, Record, Release, ResponseError, Topic};
 
-use crate::pair::Pair;
+use super::pair::Pair;
+use crate::{Link, LinkConfig};
 
 fn numbered(count: usize) -> impl Iterator<Item = Record> {
     (0..count).map(|number| Record::new(number.to_string()))
