@@ -9,7 +9,7 @@ use cutover_wire::{BatchBuilder, Codec};
 use fakebroker::{ApiKey, Cluster, Fault, Topic};
 
 use crate::Result;
-use crate::measure::Process;
+use crate::process::Process;
 
 const PARTITIONS: i32 = 10;
 const HOLES_EACH: i64 = 1_000_000;

@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 use cutover_wire::cluster::{FetchFrom, FetchLimits, FetchSession};
 use cutover_wire::{BatchBuilder, Call, Codec, Route, TopicPartition};
 
-use crate::measure::{self, Process};
+use crate::process::Process;
 use crate::rig::Rig;
 use crate::tools::cutover;
 use crate::workloads::{self, Workload};
-use crate::{Result, backlog, digest};
+use crate::{Result, backlog, digest, measure};
 
 pub async fn run(rig: &Rig, chosen: impl Fn(&str) -> bool) -> Result<()> {
     let plain = workloads::all().remove(0);

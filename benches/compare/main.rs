@@ -8,6 +8,8 @@ mod digest;
 mod holes;
 mod live;
 mod measure;
+#[path = "../support/process.rs"]
+mod process;
 mod rdkafka_loop;
 mod rig;
 mod tools;
