@@ -13,7 +13,7 @@ const MIN_FETCH_BYTES: usize = 1 << 20;
 /// A fetch this small is still in the core's cache when it is worked on.
 const NEAR_FETCH_BYTES: usize = 2 << 20;
 /// For a reader that is alone, as it is with one partition.
-const MAX_FETCH_BYTES: usize = 16 << 20;
+const MAX_FETCH_BYTES: usize = 12 << 20;
 /// A broker answers one fetch of a connection at a time, so a full window is spread over this many.
 const FAR_READERS: usize = 12;
 /// The rate, in bytes a second, that reading a distant cluster is sized for.

@@ -42,6 +42,13 @@ pub(super) struct Verdict {
     pub difference: Option<Difference>,
 }
 
+/// What the workers share. Each holds it until it is done.
+struct Crew {
+    size: usize,
+    /// They take turns at comparing, which keeps them from all waiting for the network at the same time.
+    turns: Semaphore,
+}
+
 /// A job under way, and its place among its worker's jobs.
 pub(super) struct Active<'a> {
     index: usize,
@@ -75,9 +82,10 @@ pub(super) async fn compare(
     for (index, job) in jobs.into_iter().enumerate() {
         shares[index % count].push(job);
     }
-    let turns = Arc::new(Semaphore::new(source.readers.min(target.readers).max(MIN_WORKERS)));
+    let turns = Semaphore::new(source.readers.min(target.readers).max(MIN_WORKERS));
+    let crew = Arc::new(Crew { size: count, turns });
     let mut workers = tokio::task::JoinSet::new();
-    for (jobs, turns) in shares.into_iter().zip(vec![turns; count]) {
+    for (jobs, crew) in shares.into_iter().zip(std::iter::repeat_n(crew, count)) {
         let (link, state) = (link.fork(), state.clone());
         let mut readers = [
             Reader::new(End::Target, &link.target, target, meter),
@@ -86,7 +94,7 @@ pub(super) async fn compare(
         if source.readers > target.readers {
             readers.reverse();
         }
-        workers.spawn(work(link, state, jobs, readers, turns));
+        workers.spawn(work(link, state, jobs, readers, crew));
     }
     let mut verdicts = BTreeMap::new();
     while let Some(done) = workers.join_next().await {
@@ -96,13 +104,13 @@ pub(super) async fn compare(
 }
 
 /// The farther cluster leads. The other is asked only for what the leader has brought, so neither runs ahead and
-/// fills memory. The workers take `turns` at that, which also keeps them from all waiting at the same time.
+/// fills memory.
 async fn work(
     link: Link,
     state: StateLog,
     jobs: Vec<Job>,
     [mut leader, mut follower]: [Reader; 2],
-    turns: Arc<Semaphore>,
+    crew: Arc<Crew>,
 ) -> Result<Vec<(TopicPartition, Verdict)>> {
     let (mut verdicts, mut ledger) = (vec![Verdict::default(); jobs.len()], LiveKeys::new(KEYS_IN_MEMORY));
     let mut follow = async |active: &mut Vec<Active<'_>>, parts| loop {
@@ -122,19 +130,19 @@ async fn work(
     while waiting.len() + active.len() > 0 {
         active.extend(waiting.by_ref().take(width.saturating_sub(active.len())).map(Active::new));
         // One that has too few others left to fill its waits fetches while it compares.
-        let workers = Arc::strong_count(&turns);
+        let workers = Arc::strong_count(&crew);
         let (overlaps, from) = (workers < MIN_WORKERS, leader.wanted(&active, |_, _| true));
         let round = match overlaps {
             true => {
-                tokio::try_join!(biased; leader.fetch(from, 2 * workers), follow(&mut active, workers))?.0
+                tokio::try_join!(biased; leader.fetch(from, 4 * workers), follow(&mut active, workers))?.0
             }
-            false => leader.fetch(from, workers).await?,
+            false => leader.fetch(from, crew.size).await?,
         };
         // A broker works on every partition that a fetch names, so it names few more than will fit.
         width = (2 * leader.feed(round, &mut active).await? + FIRST_WALKS).min(MAX_WALKS);
         if !overlaps {
-            let _turn = turns.acquire().await;
-            follow(&mut active, workers).await?;
+            let _turn = crew.turns.acquire().await;
+            follow(&mut active, crew.size).await?;
         }
     }
     for (index, difference) in successors::judge(&link, &jobs, ledger).await? {

@@ -35,8 +35,8 @@ pub(super) struct Inlet {
     pub hurried: bool,
     /// The size of the fetch that is out.
     asked: Option<usize>,
-    /// Its last fetch came back at least half full.
-    has_backlog: bool,
+    /// Its last fetch came back less than half full.
+    is_drained: bool,
     /// That of the partition which asked last.
     appetite: usize,
 }
@@ -56,8 +56,9 @@ impl Inlets {
 
     /// How much an inlet asks for next. Those with a backlog share what the others do not need.
     fn share(&self, key: Key) -> usize {
-        let (inlet, behind) = (&self.open[&key], || self.open.values().filter(|inlet| inlet.has_backlog));
-        let sharing = if inlet.has_backlog { behind().count() } else { self.open.len() };
+        let inlet = &self.open[&key];
+        let behind = || self.open.values().filter(|inlet| !inlet.is_drained);
+        let sharing = if inlet.is_drained { self.open.len() } else { behind().count() };
         let left = self.bytes.saturating_sub(behind().filter_map(|inlet| inlet.asked).sum());
         let share = fetch_bytes(self.bytes, sharing).min(fetch_bytes(left, 1));
         // What is left over after whole appetites would become a small batch of one more partition.
@@ -137,7 +138,7 @@ impl Pump {
             }
         };
         let bytes = news.iter().map(|(.., fetched)| fetched.records.len()).sum();
-        inlet.has_backlog = bytes >= asked / 2;
+        inlet.is_drained = bytes < asked / 2;
         if let Some(rate) = self.context.link.config.rate_limit.map(|rate| rate.0) {
             let mut next = self.context.next_fetch.lock().unwrap();
             *next =
