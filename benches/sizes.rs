@@ -68,7 +68,7 @@ fn measure(times: usize) -> Result<Vec<(&'static str, String)>> {
 
     let shapes = each(&|topic| format!("    {topic}: {{ partitions: {PARTITIONS}, records: 100 }}\n"));
     rig.write("scenario.yaml", format!("source:\n  topics:\n{shapes}steps: [catch_up, promote: {{}}]\n"))?;
-    rig.run("`rehearse`", "rehearse scenario.yaml")?;
+    rig.run("`rehearse`, without its child processes' memory", "rehearse scenario.yaml")?;
 
     for _ in 0..20 {
         rig.source.append("large", 0, [Record::new(vec![7; 1_000_000 * times])])?;

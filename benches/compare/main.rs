@@ -93,7 +93,7 @@ async fn run(
 ) -> Result<Vec<String>> {
     backlog::write(rig, workload).await?;
     let expected = digest::read(&rig.source, workload.name).await?;
-    // The first copy of a fresh backlog is up to three times slower than later ones, so it is not counted.
+    // The first copy of a fresh backlog may have to wait for the disk, so it is not counted.
     backlog::create(&rig.target, workload).await?;
     let first = tools::cutover("mirror", &rig.job(workload, &expected, runs), rig.folder())?;
     measure::copy(rig, first, workload, &expected).await?;
@@ -106,7 +106,8 @@ async fn run(
             // Every tool finds its topic there, so that none is timed while the brokers still open its logs.
             backlog::create(&rig.target, workload).await?;
             let command = tool.command(&job, rig.folder(), args.peer.as_deref())?;
-            results.push(measure::copy(rig, command, workload, &expected).await?);
+            let copied = measure::copy(rig, command, workload, &expected).await;
+            results.push(copied.map_err(|cause| format!("{}: {cause}", tool.name()))?);
             if digest::read(&rig.target, workload.name).await?.contents() != expected.contents() {
                 return Err(format!("{}: the copy that {} made differs", workload.name, tool.name()).into());
             }

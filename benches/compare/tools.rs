@@ -53,7 +53,9 @@ impl Tool {
             Self::Peer => Command::new(peer.ok_or("no --peer")?),
         };
         let numbers = [job.partitions.to_string(), job.records.to_string()];
-        command.args([&job.source, &job.target, &job.topic]).args(numbers).arg(&job.codec);
+        let one_broker =
+            [&job.source, &job.target].map(|brokers| brokers.split(',').next().unwrap_or_default());
+        command.args(one_broker).arg(&job.topic).args(numbers).arg(&job.codec);
         command.env(rdkafka_loop::JOB, serde_json::to_string(job)?);
         Ok(command)
     }

@@ -64,11 +64,12 @@ fn render(report: &MoveReport) -> String {
     let waits = groups().filter_map(|group| group.waits_for.clone());
     let mut refusals: Vec<_> = groups().filter_map(|group| group.refusal.clone()).collect();
     let mut page = Page::default();
-    page.part(cli::table(
-        &["group", "topic", "partition", "source-offset", "target-topic", "target-offset"],
-        rows,
-    ))
-    .lines("warning", again.chain(others));
+    let mut rows = rows.peekable();
+    if rows.peek().is_some() {
+        let header = ["group", "topic", "partition", "source-offset", "target-topic", "target-offset"];
+        page.part(cli::table(&header, rows));
+    }
+    page.lines("warning", again.chain(others));
     if report.executed {
         refusals.extend(waits.map(|cause| format!("the wait ended. {cause}")));
     } else {

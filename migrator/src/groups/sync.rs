@@ -129,7 +129,7 @@ pub(crate) async fn source_commits(
 ) -> Result<BTreeMap<String, Commits>> {
     if let Some(group) = groups.iter().find(|group| !link.config.includes_group(group)) {
         return Err(Error::Refused(format!(
-            "group {group} is not in the link {}. Check the patterns that choose its groups",
+            "group {group} is not in the link named {}. Check the patterns that choose its groups",
             link.config.name
         )));
     }

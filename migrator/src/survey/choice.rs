@@ -38,7 +38,7 @@ impl<'a> Choice<'a> {
                 let target = |name| {
                     targets.get(name).map(|&target| target.clone()).ok_or_else(|| {
                         Error::Refused(format!(
-                            "topic {name} is not in the link {link}. Check its spelling; `cutover status` lists the \
+                            "topic {name} is not in the link named {link}. Check its spelling; `cutover status` lists the \
                              link's topics"
                         ))
                     })
