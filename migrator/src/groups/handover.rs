@@ -6,6 +6,7 @@ use std::time::Duration;
 use cutover_wire::cluster::Commits;
 use serde::Serialize;
 
+use super::ledger::Page;
 use super::round::Plan;
 use super::{GroupOutcome, Round, SyncedOffset, describe_members, source_commits};
 use crate::progress::Proof;
@@ -98,6 +99,7 @@ async fn attempt(link: &Link, state: &StateLog, names: &[String], execute: bool)
     let survey = Survey::take(link, state, Choice::read_by(&source), Proof::LastBatch).await?;
     let mut round = Round::plan(link, state, &survey, &source).await?;
     let linked = BTreeSet::from_iter(survey.source_names());
+    state.catch_up().await?;
 
     let mut moves = BTreeMap::new();
     for (name, commits) in
@@ -120,6 +122,12 @@ async fn attempt(link: &Link, state: &StateLog, names: &[String], execute: bool)
             Some(plan) if !is_running && has_started(plan) => one.moved = true,
             Some(plan) if plan.stuck || plan.report.outcome == GroupOutcome::Failed => {
                 one.refusal = plan.report.note.clone()
+            }
+            // A sync that came after the page was read would pass for the group's own commit.
+            Some(plan)
+                if plan.report.outcome == GroupOutcome::MovedOn && Page::read(state, name)? != plan.page =>
+            {
+                one.waits_for = Some(contested(name));
             }
             Some(plan)
                 if matches!(plan.report.outcome, GroupOutcome::ActiveOnTarget | GroupOutcome::MovedOn) =>
@@ -160,8 +168,7 @@ async fn attempt(link: &Link, state: &StateLog, names: &[String], execute: bool)
             one.waits_for =
                 Some(format!("source cluster: group {name} is still committing. Stop its consumers"));
         } else if lost_turn.contains(name) || !holds(&written[name], &plan.wanted) {
-            one.waits_for =
-                Some(format!("target cluster: group {name}: something else is committing for it. Try again"));
+            one.waits_for = Some(contested(name));
         } else {
             one.moved = true;
         }
@@ -177,6 +184,10 @@ fn has_started(plan: &Plan) -> bool {
             .synced
             .as_ref()
             .is_some_and(|synced| synced.moved && synced.exact_for == Some(plan.digest))
+}
+
+fn contested(group: &str) -> String {
+    format!("target cluster: group {group}: something else is committing for it. Try again")
 }
 
 fn holds(found: &Commits, wanted: &Commits) -> bool {

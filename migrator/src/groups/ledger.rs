@@ -33,7 +33,7 @@ pub(crate) struct Synced {
 }
 
 /// A commit that may be on its way. It is stored under `group/writer`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Intent {
     offsets: Offsets,
     /// By then the commit has arrived or never will.
@@ -61,7 +61,7 @@ impl Offsets {
 }
 
 /// One group's records, as the view showed them at one moment.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Page {
     pub synced: Option<Synced>,
     intents: BTreeMap<String, Intent>,

@@ -2,6 +2,7 @@
 
 mod client;
 mod distance;
+mod groups;
 mod offset_map;
 mod pair;
 mod released;
